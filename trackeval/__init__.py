@@ -1,0 +1,31 @@
+"""Tells which target-tracking filter is better, and how sure that is."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `trackeval --help` and the pytest plug-in start at once.
+_HOMES = {
+    "Estimates": "trackeval.data",
+    "InputError": "trackeval.errors",
+    "Result": "trackeval.api.result",
+    "TrackerError": "trackeval.errors",
+    "classify": "trackeval.api.classify",
+    "compare": "trackeval.api.compare",
+    "load_result": "trackeval.api.result",
+    "load_scenario": "trackeval.models.loading",
+    "score": "trackeval.api.score",
+    "simulate": "trackeval.api.track",
+    "track": "trackeval.api.track",
+    "tune": "trackeval.api.tune",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trackeval' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Reading and writing truth, measurements and estimates."""

@@ -1,0 +1,1 @@
+"""The compiled Gaussian step, mixture reduction and filter recursion."""

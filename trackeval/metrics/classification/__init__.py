@@ -1,0 +1,1 @@
+"""Measures for classifiers, and for trackers as classifiers of the mode."""

@@ -1,0 +1,18 @@
+"""What a result keeps about a classifier, beside its measures."""
+
+from trackeval.metrics.values import Data, Stored
+
+
+class Line(Data):
+    """A curve thinned to a few hundred points."""
+
+    x: Stored
+    y: Stored
+
+
+class Classification(Data):
+    classes: tuple[str, ...]
+    confusion: Stored  # (true class, predicted class + 1) counts; the last column is reject or no estimate
+    roc: dict[str, Line] = {}  # by positive class: hit rate against false-alarm rate
+    rejection: Line | None = None  # error among the accepted against the share rejected
+    baselines: dict[str, float] = {}  # accuracy of "majority", "uniform" and "class frequency"

@@ -1,0 +1,1 @@
+"""Mutual information on a grid, and the information rate."""

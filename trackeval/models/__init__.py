@@ -1,0 +1,1 @@
+"""Scenarios, motion and sensor models, and simulation."""

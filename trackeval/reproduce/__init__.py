@@ -1,0 +1,1 @@
+"""Published examples and stored results, run again."""

@@ -1,0 +1,1 @@
+"""The saved result, paired comparison and the regression gate."""

@@ -1,0 +1,74 @@
+"""A finished study. Reports and the gate read nothing else."""
+
+from typing import Any, Literal
+
+from trackeval.metrics.information.summary import Grid, GridSweep
+from trackeval.metrics.scores import Scores
+from trackeval.metrics.values import Curve, Data, Layout, Stored
+
+FORMAT = 1
+
+
+class Origin(Data):
+    """Where a result came from: enough to run it again."""
+
+    created: str = ""  # ISO 8601, UTC
+    command: list[str] = []  # arguments that make it again
+    versions: dict[str, str] = {}  # trackeval, Python and libraries
+    data_hash: str = ""  # of truth and measurements
+    scenario: dict[str, Any] | None = None  # in full, as `load_scenario` takes it
+    filters: dict[str, dict[str, Any]] = {}  # by label, as a filter file holds them
+    seed: int | None = None
+    options: dict[str, Any] = {}  # the remaining arguments of `compare` or `score`
+    files: list[str] = []  # those scored
+
+
+class CrossCheck(Data):
+    """The largest disagreement between a compiled filter and the same filter on a library."""
+
+    filter: str
+    library: str
+    runs: int
+    steps: int
+    disagreement: float  # NaN where the library could not check it, and `note` says why
+    tolerance: float
+    note: str = ""
+
+
+class SampleRun(Data):
+    """One run, for drawing. Long runs are thinned."""
+
+    run: int
+    times: Stored  # (step,)
+    truth: Stored  # (step, component), the layout's state
+    modes: Stored | None = None  # (step,)
+    measured: Stored | None = None  # (step, component): the measurement in state terms, NaN if it gives none
+    means: dict[str, Stored] = {}  # by filter: (step, component)
+    mode_probabilities: dict[str, Stored] = {}  # by filter: (step, the layout's modes)
+
+
+class Yardstick(Data):
+    """RMSE to hold the filters against, by metric name (`rmse`, `rmse.GROUP`)."""
+
+    values: dict[str, float] = {}
+    curves: dict[str, Curve] = {}
+    note: str = ""  # what it is, or why there is none
+
+
+class Record(Data):
+    format: int = FORMAT
+    kind: Literal["run", "score", "classify"]
+    name: str
+    description: str = ""
+    runs: int
+    steps: int
+    layout: Layout
+    filters: dict[str, Scores]  # by label, in the user's order
+    origin: Origin = Origin()
+    grid: Grid | None = None
+    grid_sweep: GridSweep | None = None
+    bound: Yardstick | None = None  # the known-mode bound
+    raw_measurement: Yardstick | None = None
+    cross_checks: list[CrossCheck] = []
+    sample: SampleRun | None = None
+    notes: list[str] = []

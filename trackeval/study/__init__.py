@@ -1,0 +1,1 @@
+"""Running blocks of runs through trackers and measures."""

@@ -1,0 +1,1 @@
+"""Everything that turns measurements into estimates."""
