@@ -1,0 +1,135 @@
+"""A tracker as a classifier of the mode. Its call is its likeliest mode.
+
+With two modes the second is the positive class; with more, rates are averaged over the modes.
+A manoeuvre is a stay in any mode but the first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from trackeval.data import GROUPS, Array, Block, Estimates, runs_last
+from trackeval.metrics.classification import confusion, curves
+from trackeval.metrics.classification.summary import Classification
+from trackeval.metrics.scores import Scores
+from trackeval.metrics.values import Curve, Data, Layout, Measure, Stored
+
+
+class Totals(Data):
+    by_step: Stored  # (step, wrong or answered), over all steps whatever the window
+    confidence: Stored  # (right or wrong, level of the likeliest mode's probability)
+    runs: Stored  # (group,)
+    confusion: Stored  # (group, true mode, likeliest mode or none)
+    scores: Stored  # (group, ROC, negative or positive, level of that mode's probability)
+    manoeuvres: Stored  # (group; begun, steps undetected or detected)
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(**{name: counts + getattr(other, name) for name, counts in self})
+
+
+class Observed(NamedTuple):
+    first_group: int
+    counts: Totals  # only for the groups that the block's runs fall in, from that one on
+
+
+def _ranked(layout: Layout) -> Array:
+    """The modes that get a ROC. With two, one curve mirrors the other."""
+    return np.arange(len(layout.modes) == 2, len(layout.modes), dtype=np.int32)
+
+
+def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array | None) -> Observed | None:
+    """None unless the truth has several modes, and the tracker's are among them."""
+    from trackeval.metrics.classification.counting import LEVELS, count
+
+    if block.modes is None or estimates.mode_probabilities is None or len(layout.modes) < 2:
+        return None
+    if not estimates.modes or not set(estimates.modes) <= set(layout.modes):
+        return None
+    runs, steps = block.modes.shape
+    groups, modes, ranked = min(runs, GROUPS), len(layout.modes), _ranked(layout)
+    inside = np.ones((steps, runs), bool)
+    if in_window is not None:
+        inside.T[:] = in_window
+    by_step, confidence = np.zeros((steps, 2), np.int64), np.zeros((2, LEVELS), np.int64)
+    tables = np.zeros((groups, modes, modes + 1), np.int64)
+    scores = np.zeros((groups, len(ranked), 2, LEVELS), np.int32)
+    by_run = np.zeros((3, runs), np.int32)
+    count(
+        runs_last(block.modes).astype(np.int8, copy=False),
+        runs_last(estimates.mode_probabilities).astype(float, copy=False),
+        np.isfinite(estimates.mean[..., 0].T, order="C"),
+        inside,
+        np.array([layout.modes.index(name) for name in estimates.modes], np.int32),
+        ranked, modes, by_step, tables.ravel(), scores.ravel(), confidence.ravel(), by_run,
+    )  # fmt: skip
+    group = np.arange(runs) % GROUPS
+    counts = Totals(
+        by_step=by_step,
+        confidence=confidence,
+        runs=np.bincount(group),
+        confusion=tables,
+        scores=scores,
+        manoeuvres=np.stack([np.bincount(group, row) for row in by_run], axis=1).astype(np.int64),
+    )
+    return Observed(block.first_run % GROUPS, counts)
+
+
+def total(observed: list[Observed]) -> Totals:
+    fields = {
+        name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")
+    }
+    for name in ("runs", "confusion", "scores", "manoeuvres"):
+        summed = np.zeros((2 * GROUPS, *getattr(observed[0].counts, name).shape[1:]), np.int64)
+        for first, counts in observed:
+            rows = getattr(counts, name)
+            summed[first : first + len(rows)] += rows
+        fields[name] = summed[:GROUPS] + summed[GROUPS:]
+    return Totals(**fields)
+
+
+def finish(layout: Layout, totals: Totals) -> Scores:
+    filled, runs = totals.runs > 0, int(totals.runs.sum())
+    tables = totals.confusion[filled]
+    table = tables.sum(axis=0)
+    if not table[:, :-1].any():
+        return Scores(measures={"mode_error": Measure(note="no step has both a true and an estimated mode")})
+
+    scores = totals.scores[filled].swapaxes(0, 1)
+    rates = confusion.class_measures(tables, 1 if len(layout.modes) == 2 else None, runs)
+    rates |= curves.roc_measures(_areas(counts) for counts in scores)
+    measures = {"mode_error": confusion.share(confusion.error_among_accepted, tables, runs)}
+    measures |= {f"mode_{name}": measure for name, measure in rates.items()}
+    begun, undetected, detected = totals.manoeuvres[filled].T
+    for name, counted in (("detection_delay", undetected), ("missed_manoeuvres", begun - detected)):
+        measures[name] = confusion.measured(np.divide, counted, begun, undefined="no manoeuvre begins")
+
+    classification = Classification(
+        classes=layout.modes,
+        confusion=table,
+        roc={
+            layout.modes[mode]: curves.thinned(*curves.roc(counts))
+            for mode, counts in zip(_ranked(layout), scores.sum(axis=1), strict=True)
+            if counts.any(axis=1).all()
+        },
+        rejection=curves.rejection_curve(totals.confidence, table[:, -1].sum()),
+        baselines=confusion.baselines(table),
+    )
+    by_step = {"mode_error": _error_by_step(*totals.by_step.T)}
+    return Scores(measures=measures, curves=by_step, classification=classification)
+
+
+def _areas(by_group: Array) -> Array:
+    whole = by_group.sum(axis=0)
+    return np.array([curves.area_and_equal_error(*curves.roc(whole - left)) for left in (0, *by_group)])
+
+
+def _error_by_step(wrong: Array, answered: Array) -> Curve:
+    """Runs are independent at any one step, so the band is binomial (Jeffreys')."""
+    low, high = np.full((2, len(wrong)), np.nan)
+    several = answered > 1
+    shape = wrong[several] + 0.5, (answered - wrong)[several] + 0.5
+    low[several] = np.where(wrong[several] > 0, betaincinv(*shape, 0.025), 0)
+    high[several] = np.where((wrong < answered)[several], betaincinv(*shape, 0.975), 1)
+    with np.errstate(invalid="ignore"):
+        return Curve(x=np.arange(1, len(wrong) + 1), value=wrong / answered, low=low, high=high)
