@@ -1,0 +1,121 @@
+"""A self-contained HTML page, built from sections of paragraphs, tables and figures. All text is escaped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trackeval.report import style, text
+from trackeval.report.style import Plot
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    spread: str = ""  # follows a ± sign
+    best: bool = False
+    mark: str = ""  # "=" or "†", explained in the table's notes
+    filter: int | None = None  # shows the line style of the filter at this index
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    hint: str = ""  # the unit, and which way is better
+    words: bool = False  # set flush left and allowed to wrap, as the first column always is
+
+
+@dataclass
+class Table:
+    columns: Sequence[Column | str]
+    rows: Sequence[Sequence[Cell | str]]
+    title: str = ""
+    notes: Sequence[str] = ()
+    terms: dict[str, str] = field(default_factory=dict)  # what each measure means
+    folded: bool = False  # on the page, only the title shows until it is clicked
+
+    @property
+    def heads(self) -> list[Column]:
+        return [Column(column) if isinstance(column, str) else column for column in self.columns]
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer in one sentence, and what backs it, by topic."""
+
+    headline: str
+    points: Sequence[tuple[str, str]] = ()
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the reader must not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Part = str | Table | Plot | Verdict | Notice | Code
+
+
+@dataclass
+class Section:
+    """A string is a paragraph. Consecutive figures sit side by side. An empty title gives no heading."""
+
+    title: str
+    parts: Sequence[Part]
+
+
+@cache
+def templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("trackeval.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(style=style, kind=lambda part: type(part).__name__)
+    return environment
+
+
+def plots(sections: Sequence[Section]) -> dict[str, Plot]:
+    """Every figure, by the stem of its file."""
+    found: dict[str, Plot] = {}
+    for section in sections:
+        for part in section.parts:
+            if isinstance(part, Plot):
+                found[text.file_name(part.name, found)] = part
+    return found
+
+
+def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+    filled = [section for section in sections if section.parts]
+    return templates().get_template("page.html").render(title=title, subtitle=subtitle, sections=filled)
+
+
+def write(
+    folder: str | Path, title: str, subtitle: str, sections: Sequence[Section], name: str = "report.html"
+) -> Path:
+    """Writes the page, and each figure as figures/NAME.pdf. Returns the page's path."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for stem, plot in plots(sections).items():
+        (folder / "figures").mkdir(exist_ok=True)
+        (folder / "figures" / f"{stem}.pdf").write_bytes(plot.pdf)
+    (folder / name).write_text(render(title, subtitle, sections), encoding="utf-8")
+    return folder / name
