@@ -1,0 +1,1 @@
+"""The user's own trackers: Python objects and external programs."""

@@ -1,0 +1,47 @@
+"""What every tracker looks like to a study."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from trackeval.data import Array, Estimates
+from trackeval.models.model import Model
+
+
+class Tracker(Protocol):
+    """Turns measurements into estimates, and never sees truth. It is pickled to reach a worker."""
+
+    def why_untold(self, model: Model) -> str:
+        """Why it cannot take the sensor model at each N, as `beta` needs; empty if it can."""
+
+    def track(self, model: Model, measurements: Array, first_run: int) -> Estimates:
+        """Measurements are (run, step, component) at `model.times`, and NaN is a miss."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """A built-in filter, whatever back end runs it."""
+
+    family: str  # imm, gpb1, gpb2 or mht; with one mode, each is the Kalman filter
+    hypotheses: int = 16  # that MHT keeps
+    rule: str = "ekf"  # ekf, ukf or ckf
+    # The scaled unscented transform; the cubature rule is (1, 0, 0).
+    alpha: float = 1.0
+    beta: float = 2.0
+    kappa: float = 0.0
+
+
+class Recursion(Protocol):
+    """A back end. `mean` (run, n) and `covariance` (run, n, n) hold one step before the first measurement.
+
+    `diagnostics` asks for the log-likelihood and the whitened innovation too.
+    """
+
+    def __call__(
+        self,
+        design: Design,
+        model: Model,
+        measurements: Array,
+        mean: Array,
+        covariance: Array,
+        diagnostics: bool,
+    ) -> Estimates: ...

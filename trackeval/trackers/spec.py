@@ -1,0 +1,119 @@
+"""A filter file: which tracker to run, and what it assumes where that differs from the scenario."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from trackeval import limits
+from trackeval.errors import InputError, suggest
+from trackeval.models.document import FieldError, Positive
+from trackeval.models.model import Model
+from trackeval.models.parameters import with_parameters
+from trackeval.models.scenario import Scenario
+from trackeval.trackers.own.spec import OwnSpec
+from trackeval.trackers.protocol import Design
+
+_ASSUMPTIONS = {"state", "modes", "transition", "prior", "sensor", "sensors"}
+_BUILT_IN_KEYS = {"hypotheses", "rule", "alpha", "beta", "kappa", "backend", "fusion"}
+
+
+class FilterSpec(OwnSpec):
+    label: str = ""
+    description: str = ""
+
+    family: Literal["imm", "gpb1", "gpb2", "mht", "kf"] | None = None
+    hypotheses: int = Field(16, ge=1, le=limits.HYPOTHESES)
+    rule: Literal["ekf", "ukf", "ckf"] = "ekf"
+    alpha: Positive = 1.0
+    beta: float = 2.0
+    kappa: float = 0.0
+    backend: Literal["compiled", "filterpy", "stonesoup"] = "compiled"
+    fusion: Literal["centralised", "track-to-track"] = "centralised"
+
+    # These replace the scenario's keys, and are checked with it.
+    state: list[str] | None = None
+    modes: list[dict[str, Any]] | None = None
+    transition: list[list[float]] | None = None
+    prior: dict[str, Any] | None = None
+    sensor: dict[str, Any] | None = None
+    sensors: list[dict[str, Any]] | None = None
+    set: dict[str, float] = {}
+    only: tuple[str, ...] = ()
+    fitted_parameters: int | None = Field(None, ge=0)  # the k of AIC and BIC
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten_paths(cls, given: Any) -> Any:
+        """TOML reads an unquoted `modes.cv.q = 1` as nested tables."""
+        if isinstance(given, dict) and isinstance(given.get("set"), dict):
+            return given | {"set": _flattened(given["set"])}
+        return given
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if bool(self.family) == bool(self.user_code):
+            raise FieldError("family", "give one of family, python, stonesoup, command")
+        if self.user_code and (stray := sorted(self.model_fields_set & _BUILT_IN_KEYS)):
+            raise FieldError(stray[0], "applies only to a built-in family")
+        if self.family != "mht" and "hypotheses" in self.model_fields_set:
+            raise FieldError("hypotheses", "applies only to the family 'mht'")
+        if self.rule != "ukf" and (stray := sorted(self.model_fields_set & {"alpha", "beta", "kappa"})):
+            raise FieldError(stray[0], "applies only to the rule 'ukf'")
+        return self
+
+    def design(self) -> Design:
+        family = "imm" if self.family in (None, "kf") else self.family
+        spread = (1.0, 0.0, 0.0) if self.rule == "ckf" else (self.alpha, self.beta, self.kappa)
+        return Design(family, self.hypotheses, self.rule, *spread)
+
+    def assumed(self, scenario: Scenario, source: object) -> Scenario:
+        """The scenario as this filter believes it to be. Its truth and its scoring play no part."""
+        changes = self.model_dump(include=_ASSUMPTIONS, exclude_none=True)
+        if changes:
+            document = {key: value for key, value in scenario.document().items() if key in _ASSUMPTIONS}
+            document = _changed(document, changes) | {"steps": 1, "dt": scenario.dt}
+            scenario = Scenario.checked(document | {"score": document["state"]}, source)
+        return with_parameters(scenario, self.set, source)
+
+    def model(self, scenario: Scenario, source: object) -> Model:
+        """The model that the tracker is given."""
+        real = scenario.model()
+        model = self.assumed(scenario, source).model().on_clock_of(real, source)
+        if len(model.measured) != len(real.measured):
+            raise InputError(
+                f"{source}: sensor: must measure {', '.join(real.measured)}, as the scenario's does."
+            )
+        for name in self.only:
+            if name not in model.modes:
+                raise InputError(f"{source}: only: '{name}' is not a mode. {suggest(name, model.modes)}")
+        model = model.only(tuple(dict.fromkeys(self.only))) if self.only else model
+        if self.family == "kf" and len(model.modes) > 1:
+            choices = ", ".join(f"kf-{name}" for name in model.modes)
+            raise InputError(f"{source}: a single filter needs one mode. Name it ({choices}), or set `only`.")
+        if self.fusion == "track-to-track" and not (model.linear and len(model.modes) == 1):
+            raise InputError(f"{source}: fusion: track-to-track fusion needs one linear mode.")
+        if self.rule == "ukf" and len(model.state) + self.kappa <= 0:
+            raise InputError(f"{source}: kappa: must be above -{len(model.state)}, minus the state's size.")
+        return model
+
+
+def _changed(document: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Keys of the prior are replaced one by one; every other key as a whole."""
+    prior, new_prior = dict(document["prior"]), changes.get("prior", {})
+    if "modes" in changes and len(changes["modes"]) != len(document["modes"]):
+        document.pop("transition", None)
+        prior.pop("modes", None)
+    for holder, new, rivals in (
+        (document, changes, {"sensor", "sensors"}),
+        (prior, new_prior, {"covariance", "variances"}),
+    ):
+        for key in rivals if rivals & new.keys() else ():
+            holder.pop(key, None)
+    return document | changes | {"prior": prior | new_prior}
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
