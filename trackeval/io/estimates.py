@@ -1,0 +1,196 @@
+"""A table of estimates: its state, covariance and mode columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from trackeval import limits
+from trackeval.data import Array, Estimates
+from trackeval.errors import InputError
+from trackeval.io.matching import match_rows, tolerance
+from trackeval.io.names import fold, listed, spell, split_unit
+from trackeval.io.rows import Rows, find_keys, order_rows, spread
+from trackeval.io.table import Table, read_table
+
+
+@dataclass(frozen=True)
+class EstimateRows:
+    rows: Rows
+    state: tuple[str, ...]
+    covariance: dict[tuple[int, int], str]  # place in the matrix -> name among the values; empty for none
+    modes: tuple[str, ...]
+    notices: list[str]
+
+    def arrange(self, cell: Array | None, shape: tuple[int, int]) -> "Arranged":
+        return Arranged(self, {name: spread(value, cell, shape) for name, value in self.rows.values.items()})
+
+
+@dataclass(frozen=True)
+class Arranged:
+    """Each column as (run, step). Matrices are put together for a few runs at a time."""
+
+    source: EstimateRows
+    values: dict[str, Array]
+
+    def estimates(self, runs: slice = slice(None)) -> Estimates:
+        source, size = self.source, len(self.source.state)
+        mean = stack([self.values[name][runs] for name in source.state])
+        covariance = probabilities = None
+        if source.covariance:
+            zero = np.broadcast_to(0.0, mean.shape[:2])
+            names = [source.covariance.get(place) for place in np.ndindex(size, size)]
+            covariance = stack([self.values[name][runs] if name else zero for name in names])
+            covariance = covariance.reshape(*mean.shape, size)
+        if "mode" in self.values:
+            mode = self.values["mode"][runs]
+            probabilities = stack(
+                [np.where(np.isnan(mode), np.nan, mode == i) for i in range(len(source.modes))]
+            )
+        elif source.modes:
+            probabilities = stack([self.values[f"p {mode}"][runs] for mode in source.modes])
+        return Estimates(mean, covariance, probabilities, source.state, source.modes)
+
+
+def stack(columns: Sequence[Array]) -> Array:
+    """(run, step) arrays as (run, step, column), stored with runs innermost as the measures like them."""
+    runs, steps = columns[0].shape
+    stacked = np.empty((steps, len(columns), runs))
+    for place, column in enumerate(columns):
+        stacked[:, place] = column.T
+    return np.moveaxis(stacked, -1, 0)
+
+
+def parse_estimates(
+    table: Table, state: Sequence[str], modes: Sequence[str] = (), others: Sequence[str] = ()
+) -> EstimateRows:
+    """`modes` give the spelling of mode names. `others` are columns known not to be probabilities."""
+    values = {name: table.numbers(name) if table.names else np.empty(0) for name in state}
+    notices: list[str] = []
+    covariance = _covariance(table, state, values, notices)
+    own = _modes(table, modes, {table.find(name) for name in (*state, *others)}, values, notices)
+    return EstimateRows(
+        order_rows(table, find_keys(table, state), values), tuple(state), covariance, own, notices
+    )
+
+
+def _covariance(table: Table, state: Sequence[str], values: dict[str, Array], notices: list[str]) -> dict:
+    def header(a: str, b: str) -> str | None:
+        theirs = [split_unit(table.renamed.get(name, name))[0] for name in (a, b)]
+        return table.find(f"cov_{theirs[0]}_{theirs[1]}", f"cov_{a}_{b}")
+
+    given = {(i, j): name for (i, a), (j, b) in product(enumerate(state), repeat=2) if (name := header(a, b))}
+    read = {name: table.numbers(name) for name in given.values()}
+    if all(np.isnan(value).all() for value in read.values()):
+        return {}
+    if lacking := [f"cov_{name}_{name}" for i, name in enumerate(state) if (i, i) not in given]:
+        notices.append(f"The covariance is not used, since {table.name} lacks {listed(lacking)}.")
+        return {}
+    values |= read
+    places = {(j, i): name for (i, j), name in given.items()} | given
+    if zero := [
+        f"cov_{state[i]}_{state[j]}" for j in range(len(state)) for i in range(j) if (i, j) not in places
+    ]:
+        notices.append(f"Taken as 0, since {table.name} lacks them: {listed(zero)}.")
+    return places
+
+
+def mode_codes(table: Table, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+    """The column 'mode' as indices into its names, NaN where it is empty."""
+    codes, labels = table.labels("mode")
+    commonest = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable")
+    limits.refuse_above(4 * limits.MODES, len(labels), f"{table.name}, different values of 'mode'")
+    spelled = [respell(label, [*known, *(labels[i] for i in commonest)], known) for label in labels]
+    names = tuple(dict.fromkeys(spelled))
+    limits.refuse_above(limits.MODES, len(names), f"{table.name}, modes")
+    return np.array([*map(names.index, spelled), np.nan])[codes], names
+
+
+def respell(mode: str, spellings: Sequence[str], exact: Sequence[str] = ()) -> str:
+    """The first spelling of the same mode, whatever its letter case, unless it is one of `exact`."""
+
+    def key(name: str) -> str:
+        try:
+            return spell(float(name))
+        except ValueError:
+            return fold(name).rstrip(".")
+
+    return mode if mode in exact else next((name for name in spellings if key(name) == key(mode)), mode)
+
+
+def _modes(
+    table: Table, known: Sequence[str], taken: set[str | None], values: dict[str, Array], notices: list[str]
+) -> tuple[str, ...]:
+    headers = [name for name in table.names if fold(name).startswith("p_") and name[2:] and name not in taken]
+    read = {
+        respell(name[2:], known, known): table.numbers(name) for name in headers if table.is_numeric(name)
+    }
+    if any(mode in known for mode in read) and not _are_probabilities(read):
+        read = {mode: value for mode, value in read.items() if mode in known}
+    if len(read) == 1 and len(known) == 2 and (mode := next(iter(read))) in known and (read[mode] < 1).any():
+        read[known[1 - known.index(mode)]] = 1 - read[mode]
+    if any(np.isfinite(value).any() for value in read.values()):
+        if _are_probabilities(read):
+            limits.refuse_above(limits.MODES, len(read), f"{table.name}, modes")
+            values |= {f"p {mode}": value for mode, value in read.items()}
+            return tuple(read)
+        notices.append(f"Not used as mode probabilities, since they do not add up to 1: {listed(headers)}.")
+    if not table.find("mode"):
+        return ()
+    codes, names = mode_codes(table, known)
+    if names:
+        values["mode"] = codes
+    return names
+
+
+def _are_probabilities(columns: dict[str, Array]) -> bool:
+    """Judged by most rows, so that a tracker that goes wrong in a few is still scored."""
+    total = np.sum([value[:: max(1, len(value) // 10_000) | 1] for value in columns.values()], axis=0)
+    total = total[np.isfinite(total)]
+    return not total.size or bool(np.mean(np.abs(total - 1) < 0.05) >= 0.5)
+
+
+def read_estimates(
+    path: Any, state: Sequence[str], runs: Array, times: Array, modes: Sequence[str] = ()
+) -> Estimates:
+    """What a program wrote for these runs and times, which are (step,) or (run, step).
+
+    The result's `state` is the part of `state` that the file has. A row that it lacks is NaN.
+    """
+    table = read_table(path, name="the estimates", state=state)
+    have = [name for name in state if table.find(name) or not table.names]
+    if not have:
+        raise InputError(
+            f"{table.name} has none of the columns {listed(state)}. It has: {listed(table.names)}."
+        )
+    found = parse_estimates(table, have, modes)
+    rows, shape = found.rows, (len(runs), np.shape(times)[-1])
+    places = {spell(run): place for place, run in enumerate(np.asarray(runs).tolist())}
+    if rows.keys.run is None and len(rows.run) and shape[0] > 1:
+        raise InputError(
+            f"{table.name} has no column 'run', and there are {shape[0]:,} runs. Copy it from the input."
+        )
+    if rows.keys.run and (unknown := [run for run in rows.runs if run not in places]):
+        raise InputError(
+            f"{table.name} has runs that were not asked for: {listed(unknown)}. Copy 'run' from the input."
+        )
+    run = np.array([places.get(label, 0) for label in rows.runs], int)[rows.run]
+    asked_run = np.repeat(np.arange(shape[0]), shape[1])
+    if rows.step is None and rows.time is not None:
+        what, clock, asked = "time", rows.time, np.broadcast_to(times, shape).ravel()
+    else:
+        what, asked = "step", np.tile(np.arange(1.0, shape[1] + 1), shape[0])
+        clock = rows.place + 1.0 if rows.step is None else rows.step
+    real = np.flatnonzero(np.isfinite(asked))
+    slack = tolerance(asked_run[real], asked[real], share=1e-2)  # programs print times with few digits
+    match = match_rows(asked_run[real], asked[real], run, clock, slack)
+    if (stray := np.flatnonzero(match < 0)).size:
+        raise InputError(
+            f"{table.name} has the {what} {clock[stray[0]]:.15g}, which is not in the input. "
+            f"Copy '{what}' from the input; steps count from 1."
+        )
+    if len(np.unique(match)) < len(match):
+        raise InputError(f"{table.name} has two rows for one {what} of a run. Write one.")
+    return found.arrange(real[match], shape).estimates()

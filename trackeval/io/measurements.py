@@ -1,0 +1,70 @@
+"""A file of measurements, as arrays for a tracker."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trackeval.data import Array
+from trackeval.errors import InputError
+from trackeval.io.rows import Rows, check_size, find_keys, order_rows, spread
+from trackeval.io.table import read_table
+
+
+class Measurements(NamedTuple):
+    runs: Array  # (run,): whole numbers, or else the file's words
+    times: Array  # (run, step); NaN after a run's end
+    values: Array  # (run, step, component); NaN is a miss
+    lengths: Array  # (run,)
+
+
+def read_measurements(path: Any, names: Sequence[str], dt: float) -> Measurements:
+    """A step that the file skips is a miss. Without times, step k is at k * dt."""
+    table = read_table(path, name="the measurements", state=names)
+    values = {name: table.numbers(name) for name in names}
+    if not len(table):
+        raise InputError(f"{table.name} has no rows of measurements.")
+    for name, value in values.items():
+        table.refuse(np.isinf(value), f"'{name}' is infinite. Leave the cell empty for a missed measurement.")
+    rows = order_rows(table, find_keys(table, names), values)
+    place = _places(rows, dt)
+    lengths = place[rows.starts[1:] - 1] + 1
+    shape = len(rows.runs), int(lengths.max())
+    check_size(table.name, *shape, len(place))
+    cell = rows.run.astype(int) * shape[1] + place
+    steps = np.arange(shape[1])
+    times = (
+        np.tile((steps + 1.0) * dt, (shape[0], 1)) if rows.time is None else spread(rows.time, cell, shape)
+    )
+    for run in np.flatnonzero(lengths > rows.lengths) if rows.time is not None else ():
+        known = np.flatnonzero(np.isfinite(times[run]))
+        times[run] = np.interp(steps, known, times[run, known]) + dt * np.minimum(steps - known[0], 0)
+    times[steps >= lengths[:, None]] = np.nan
+    whole = all(label.removeprefix("-").isdecimal() and len(label) < 19 for label in rows.runs)
+    runs = np.array([int(label) for label in rows.runs] if whole else rows.runs)
+    stacked = np.stack([spread(value, cell, shape) for value in rows.values.values()], axis=-1)
+    return Measurements(runs, times, stacked, lengths)
+
+
+def _places(rows: Rows, dt: float) -> Array:
+    """Each row's step, from 0."""
+    same_run = np.diff(rows.run) == 0
+    if rows.step is not None:
+        first = 0 if rows.time is not None and rows.step.min() == 0 else 1
+        if (wrong := (rows.step < first) | (rows.step % 1 != 0)).any():
+            raise InputError(
+                f"{rows.name} has the step {rows.step[wrong][0]:g}. Steps are whole, and count from 1."
+            )
+        if (back := np.flatnonzero(same_run & (np.diff(rows.step) <= 0))).size:
+            raise InputError(
+                f"{rows.name}: in run {rows.runs[rows.run[back[0]]]}, step {rows.step[back[0] + 1]:g} has a later "
+                f"time than step {rows.step[back[0]]:g}. Correct the steps or the times."
+            )
+        return np.minimum(rows.step - first, 2.0**40).astype(int)
+    if rows.time is not None and same_run.any():
+        # On the scenario's own clock, a row that is left out is a miss too.
+        ticks = (rows.time - rows.time[rows.starts[:-1]][rows.run]) / dt
+        whole = np.rint(ticks)
+        if np.abs(ticks - whole).max() < 1e-3 and np.diff(whole)[same_run].min() == 1:
+            return np.minimum(whole, 2.0**40).astype(int)
+    return rows.place

@@ -1,0 +1,62 @@
+"""Column names and labels: how they are compared, and how they stay text in a spreadsheet."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_FORMULA = re.compile(r"'*\s*[-=+@]|'*[\t\r]")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
+_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*[^\d()\[\]][^()\[\]]*)[)\]]")  # x (m), but not x(1)
+
+
+def defuse(text: str) -> str:
+    """An apostrophe in front of whatever a spreadsheet would run. Negative numbers stay numbers."""
+    negative = text.startswith("-") and NUMBER.fullmatch(text)
+    return f"'{text}" if _FORMULA.match(text) and not negative else text
+
+
+def tidy(text: str) -> str:
+    """A cell as its author meant it. This undoes `defuse`."""
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+    if (
+        len(text) > 1 and text[0] == text[-1] == '"'
+    ):  # a space after the separator hides quotes from the parser
+        text = text[1:-1]
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def spell(value: object) -> str:
+    """A label. Numbers have one spelling, so that 1 and 1.0 are the same run or class."""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value)
+    text = tidy(str(value))
+    return text.split(".")[0] if re.fullmatch(r"-?\d+\.0*", text) else text
+
+
+def fold(name: str) -> str:
+    """What is left of a name without letter case, and with spaces as underscores."""
+    return re.sub(r"\s+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """'altitude (m)' as ('altitude', 'm')."""
+    found = _UNIT.fullmatch(header)
+    return (found[1], found[2].strip()) if found else (header, "")
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Sorted as people count: -1, 2, 10, run2, run10."""
+
+    def key(label: str) -> tuple:
+        if NUMBER.fullmatch(label):
+            return 0, float(label), label
+        return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold()), label
+
+    return sorted(labels, key=key)
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    """Names for a message, cut short if there are many."""
+    shown = ", ".join(str(name)[:60] for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown or "none"

@@ -1,0 +1,131 @@
+"""A table's rows in order of run and time, each once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trackeval import limits
+from trackeval.data import Array
+from trackeval.errors import InputError
+from trackeval.io.arrays import UNNAMED_RUN
+from trackeval.io.table import Table
+
+RUN = ("run", "runs", "run_id", "trial", UNNAMED_RUN)
+STEP = ("step", "steps", "frame", "k")
+TIME = (
+    "time", "times", "t", "timestamp", "datetime", "date_time", "time_s", "time_sec", "t_s",
+    "time_ms", "time_us", "time_ns", "timestamp_ms", "timestamp_us", "timestamp_ns", "seconds",
+)  # fmt: skip
+# An interval this many times the usual one is a gap.
+LONG_GAP = 5
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The headers of the columns that say which row is which."""
+
+    run: str | None
+    step: str | None
+    time: str | None
+
+
+def find_keys(table: Table, taken: Collection[str] = ()) -> Keys:
+    """`taken` are the names of values, which a short spelling such as t or k must not claim."""
+    run, step, time = (
+        table.find(*(name for name in names if name not in taken)) for names in (RUN, STEP, TIME)
+    )
+    return Keys(run, step, time or (None if step or "date" in taken else table.find("date")))
+
+
+@dataclass(frozen=True)
+class Rows:
+    name: str
+    keys: Keys
+    runs: tuple[str, ...]  # labels; "0" for a table with no run column
+    run: Array  # (row,) index into runs
+    step: Array | None  # (row,)
+    time: Array | None  # (row,)
+    values: dict[str, Array]  # (row,) each
+
+    @cached_property
+    def starts(self) -> Array:
+        """(run + 1,): where each run's rows begin."""
+        return np.searchsorted(self.run, np.arange(len(self.runs) + 1, dtype=self.run.dtype))
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.starts)
+
+    @property
+    def place(self) -> Array:
+        """(row,): each row's place in its run, from 0."""
+        return np.arange(len(self.run)) - np.repeat(self.starts[:-1], self.lengths)
+
+
+def order_rows(table: Table, keys: Keys, values: dict[str, Array], relative: bool = False) -> Rows:
+    """Sort the rows and drop exact repeats. Rows that disagree about one instant are refused."""
+    run, runs = table.labels(keys.run) if keys.run else (np.zeros(len(table), np.int32), ("0",))
+    table.refuse(run < 0, f"'{keys.run}' is empty. Fill it in, or remove the row.")
+    step = table.numbers(keys.step) if keys.step else None
+    time = table.seconds(keys.time, relative) if keys.time else None
+    if time is not None and step is not None and len(time) and np.isnan(time).all():
+        time = None
+    for header, key in ((keys.step, step), (keys.time, time)):
+        if key is not None:
+            table.refuse(
+                ~np.isfinite(key), f"'{header}' is empty or not finite. Fill it in, or remove the row."
+            )
+    clock = step if time is None else time
+    later = run[1:] > run[:-1]
+    order: Array | slice = slice(None)
+    if clock is None:
+        if (run[1:] < run[:-1]).any():
+            order = np.argsort(run, kind="stable")
+    elif not (later | ((run[1:] == run[:-1]) & (clock[1:] > clock[:-1]))).all():
+        order = _once_each(table, keys, run, clock, values)
+    step, time = (None if key is None else key[order] for key in (step, time))
+    return Rows(
+        table.name, keys, runs, run[order], step, time, {name: each[order] for name, each in values.items()}
+    )
+
+
+def _once_each(table: Table, keys: Keys, run: Array, clock: Array, values: dict[str, Array]) -> Array:
+    order = np.lexsort((clock, run))
+    repeat = np.flatnonzero((np.diff(run[order]) == 0) & (np.diff(clock[order]) == 0))
+    first, second = order[repeat], order[repeat + 1]
+    for name, value in values.items():
+        one, other = value[first], value[second]
+        if (differ := np.flatnonzero((one != other) & ~(np.isnan(one) & np.isnan(other)))).size:
+            rows = first[differ[0]], second[differ[0]]
+            more = f", as do {differ.size - 1:,} more pairs" if differ.size > 1 else ""
+            fix = "Remove one." if keys.run else "Remove one; or, for several runs, add a column 'run'."
+            raise InputError(
+                f"{table.where(rows)} give different values of '{name}' at the same "
+                f"{'time' if keys.time else 'step'}, {clock[rows[0]]:.15g}{more}. {fix}"
+            )
+    return np.delete(order, repeat + 1)
+
+
+def spread(values: Array, cell: Array | None, shape: tuple[int, int], fill: float = np.nan) -> Array:
+    """(row,) as (run, step). `cell` is each row's flat index, -1 for nowhere; None if they fill it in order."""
+    if cell is None:
+        return values.reshape(shape)
+    flat = np.full(shape[0] * shape[1] + 1, fill, values.dtype)
+    flat[cell] = values
+    return flat[:-1].reshape(shape)
+
+
+def check_size(name: str, runs: int, steps: int, rows: int) -> None:
+    """Runs are padded to the longest, which must not take far more room than the rows do."""
+    limits.refuse_above(limits.STEPS, steps, f"{name}, steps in a run")
+    what = f"{name}: its {runs:,} runs differ too much in length; split the file. Runs times the longest run"
+    limits.refuse_above(max(20 * rows, 20_000_000), runs * steps, what)
+
+
+def usual_interval(run: Array, clock: Array) -> float:
+    """The median time between a run's rows, or 0 if no run has two."""
+    every = max(1, len(clock) // 100_000) | 1
+    intervals = (clock[1::every] - clock[:-1:every])[run[1::every] == run[:-1:every]]
+    return float(np.median(intervals)) if intervals.size else 0.0
