@@ -1,0 +1,112 @@
+"""Compiled: a robust straight line through some runs, in units of cells.
+
+`work` is (row, run). Its row 0 is all ones, and the regressors follow.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from trackeval.data import Array
+
+HEAD = 64  # runs arrive shuffled, so the first few give quantiles cheaply
+LEAST_SCALE = 0.3  # rounding to cells alone scatters this much
+
+FLAGS = {"reassoc", "contract"}  # sums may be reordered, so that they vectorise
+helper = njit(error_model="numpy", fastmath=FLAGS, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@helper
+def sort_head(row: Array, runs: int, head: Array) -> int:
+    """Sorts the first values of `row` into `head`, and returns their number."""
+    size = len(head) if runs > len(head) else runs
+    for i in range(size):
+        j = i
+        while j > 0 and head[j - 1] > row[i]:
+            head[j] = head[j - 1]
+            j -= 1
+        head[j] = row[i]
+    return size
+
+
+@helper
+def dot(first: Array, second: Array, runs: int) -> float:
+    total = 0.0
+    for i in range(runs):
+        total += first[i] * second[i]
+    return total
+
+
+@helper
+def subtract(residual: Array, slope: float, row: Array, runs: int) -> None:
+    for i in range(runs):
+        residual[i] -= slope * row[i]
+
+
+@helper
+def robust_scale(residual: Array, runs: int, scratch: Array, head: Array) -> float:
+    """The standard deviation if the residuals are Gaussian. Outliers count as no more than three of it."""
+    for i in range(runs):
+        scratch[i] = abs(residual[i])
+    cap = 4.5 * head[sort_head(scratch, runs, head) // 2] + 1.0
+    total = 0.0
+    for i in range(runs):
+        total += scratch[i] if scratch[i] < cap else cap
+    mean = total / runs
+    return math.sqrt(math.pi / 2 * mean * mean + LEAST_SCALE * LEAST_SCALE)
+
+
+@helper
+def leverage(work: Array, slopes: int, runs: int, trust: Array, head: Array) -> None:
+    """Weights near 0 for runs far out in any regressor: a diverged estimate must not tilt the line."""
+    for i in range(runs):
+        trust[i] = 1.0
+    for a in range(1, slopes + 1):
+        row = work[a]
+        size = sort_head(row, runs, head)
+        middle = head[size // 2]
+        inverse = 1 / (4 * (head[size - 1 - size // 4] - head[size // 4]) + 4)
+        for i in range(runs):
+            far = (row[i] - middle) * inverse
+            trust[i] += far * far * far * far
+    for i in range(runs):
+        trust[i] = 1 / trust[i]
+
+
+@helper
+def improve(
+    work: Array, slopes: int, runs: int, scale: float, trust: Array, residual: Array, line: Array, spare: Array
+) -> int:
+    """One reweighted least-squares step on `line` and `residual`. Returns how many coefficients it set."""
+    size = slopes + 1
+    weight, scaled = spare[0], spare[1]
+    inverse = 1 / (16 * scale * scale)
+    for i in range(runs):
+        loss = 1 + residual[i] * residual[i] * inverse
+        weight[i] = trust[i] / (loss * loss)
+    normal = np.empty((size, size + 2))  # the equations, their right side, and the smallest sound pivot
+    for a in range(size):
+        row = work[a]
+        for i in range(runs):
+            scaled[i] = weight[i] * row[i]
+        for b in range(a, size):
+            normal[a, b] = normal[b, a] = dot(scaled, work[b], runs)
+        normal[a, size] = dot(scaled, residual, runs)
+        normal[a, size + 1] = 1e-14 * normal[a, a]
+    # Gauss-Jordan elimination that passes over constant and repeated regressors.
+    for a in range(size):
+        if normal[a, a] <= normal[a, size + 1]:
+            normal[a, size + 1] = -1.0
+            continue
+        for b in range(size):
+            if b != a:
+                subtract(normal[b], normal[b, a] / normal[a, a], normal[a], size + 1)
+    rank = 0
+    for a in range(size):
+        if normal[a, size + 1] >= 0:
+            step = normal[a, size] / normal[a, a]
+            line[a] += step
+            subtract(residual, step, work[a], runs)
+            rank += 1
+    return rank

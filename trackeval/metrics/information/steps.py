@@ -1,0 +1,157 @@
+"""The sampled steps of one ensemble on one grid, and how far their figures can be relied on."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trackeval.data import GROUPS, Array
+from trackeval.metrics.information.estimator import MOST_COMPONENTS, Cells, Truth, fewest_runs, shuffled
+from trackeval.metrics.information.grid import cells
+from trackeval.metrics.information.samples import Samples
+from trackeval.metrics.information.summary import Grid
+from trackeval.metrics.values import Layout, Measure, jackknife
+
+
+@dataclass
+class Step:
+    """The runs that have truth at one sampled step."""
+
+    index: int
+    runs: Array | slice
+    groups: Array
+    truth: Truth
+
+    def by_group(self, values: Array | None = None) -> Array:
+        return np.bincount(self.groups, values, GROUPS).astype(float)
+
+    @cached_property
+    def _fewer(self) -> tuple[Array, Truth]:
+        runs = self.truth.runs
+        some = shuffled(runs)[: max(runs // 4, min(fewest_runs(len(self.truth.columns)), runs * 3 // 4))]
+        return some, Truth(self.truth.cells.take(some))
+
+    def drift(self, bits: Array, estimate: Cells | None) -> float:
+        """How far the same runs' figure moves when the estimator sees only a quarter of the runs.
+
+        A bias that falls as 1 / sqrt(runs) or faster is no larger than this. None: of the truth's entropy.
+        """
+        some, truth = self._fewer
+        again = truth.entropy() if estimate is None else truth.information(estimate.take(some))
+        return float(np.mean(bits[some] - again))
+
+    @property
+    def steady_error(self) -> float:
+        """Bits of bias that the drift does not show, as measured by benchmarks/information_accuracy.py."""
+        columns = len(self.truth.columns) + (self.truth.cells.labels is not None) / 2
+        return columns * (0.015 + 0.6 / math.sqrt(self.truth.runs))
+
+
+class Ensemble:
+    """Truth on a grid at the sampled steps where it can be measured, or at those of them in `only`."""
+
+    def __init__(
+        self, grid: Grid, layout: Layout, truth: Samples, first_run: int = 0, only: Array | None = None
+    ) -> None:
+        self.grid, self.samples = grid, truth
+        self._components = [layout.state.index(name) for name in grid.components]
+        self.steps: list[Step] = []
+        self._needed = 0
+        groups = (first_run + np.arange(truth.state.shape[1])) % GROUPS
+        for index in range(len(truth.steps)) if only is None else only:
+            everywhere = self._cells(truth, index)
+            if everywhere.found.sum() < 2 or len(self._components) > MOST_COMPONENTS:
+                continue
+            runs = slice(None) if everywhere.found.all() else np.flatnonzero(everywhere.found)
+            step = Step(index, runs, groups[runs], Truth(everywhere.take(runs)))
+            self._needed = max(self._needed, fewest_runs(len(step.truth.columns)))
+            if step.truth.measurable:
+                self.steps.append(step)
+
+    def _cells(self, samples: Samples, index: int) -> Cells:
+        boxes = cells(samples.state[index].T[self._components], np.array(self.grid.widths))
+        return Cells(boxes, samples.modes[index] if self.grid.modes and samples.modes is not None else None)
+
+    def cells_of(self, estimate: Samples, step: Step) -> Cells:
+        return self._cells(estimate, step.index).take(step.runs)
+
+    def table(self, values: list[Array] | list[None]) -> Array:
+        """Sums (group, step) of each step's per-run values; None counts the runs."""
+        sums = np.zeros((GROUPS, len(self.samples.steps)))
+        for step, each in zip(self.steps, values, strict=True):
+            sums[:, step.index] = step.by_group(each)
+        return sums
+
+    @cached_property
+    def runs(self) -> Array:
+        return self.table([None] * len(self.steps))
+
+    def information(self, estimate: Samples) -> list[Array]:
+        return [step.truth.information(self.cells_of(estimate, step)) for step in self.steps]
+
+    def allowances(self, bits: list[Array], estimate: Samples | None) -> tuple[float, Array]:
+        """The estimator's own error in the average, and at each step. None: in the truth's entropy."""
+        drift = [
+            step.drift(each, None if estimate is None else self.cells_of(estimate, step))
+            for step, each in zip(self.steps, bits, strict=True)
+        ]
+        steady = np.array([step.steady_error for step in self.steps])
+        return float(steady.mean() + abs(np.mean(drift))), steady + np.abs(drift)
+
+    @property
+    def few(self) -> bool:
+        """Whether there are too few runs to find curves and clusters, which the drift then misses too."""
+        short = [bool(s.truth.columns) and s.truth.runs < fewest_runs(len(s.truth.columns)) + 150 for s in self.steps]
+        return 2 * sum(short) > len(short)
+
+    def why_undefined(self) -> str:
+        """The reason why there is no information to measure, or ''."""
+        if len(self._components) > MOST_COMPONENTS:
+            return (
+                f"the grid has {len(self._components)} components and the limit is {MOST_COMPONENTS}: "
+                "choose the grid's components"
+            )
+        if not self._components and not self.grid.modes:
+            return "the grid has only modes, and the truth has none"
+        if not self._needed:
+            return "one run has no distribution: information is measured across runs"
+        if not self._varies():
+            return "the truth is the same in every run, so there is no information to gain"
+        if not any(step.truth.company.min() < step.truth.runs for step in self.steps):
+            if self.samples.state.shape[1] < self._needed or not self.steps:
+                return f"too few runs for this grid: it needs at least {self._needed}"
+        return ""
+
+    def _varies(self) -> bool:
+        """Rounding in the last digits is not variation."""
+        values = self.samples.state[..., self._components]
+        low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        modes = self.samples.modes if self.grid.modes else None
+        if modes is not None and np.any((modes >= 0) & (modes < modes.max(axis=1, keepdims=True))):
+            return True
+        return bool(np.any(high - low > 1e-14 * np.abs(high)))
+
+
+def by_step(sums: Array, runs: Array) -> tuple[Array, Array]:
+    """Means at the steps that have runs: (step,), and without each group that has runs: (group, step)."""
+    used = np.ix_(runs.any(axis=1), runs.any(axis=0))
+    return jackknife(np.divide, sums[used], runs[used])
+
+
+def average(sums: Array, runs: Array, most: float = math.inf) -> Measure:
+    """The mean over steps (eq. 21), held between 0 and `most` without narrowing its interval."""
+    value, left_out = by_step(sums, runs)
+    held = float(np.clip(value.mean(), 0, max(most, 0)))
+    return Measure(value=held, left_out=left_out.mean(axis=1) + (held - value.mean()))
+
+
+def judged(measure: Measure, allowance: float, few: bool) -> Measure:
+    """The measure with its allowance; flagged where that is large, and withheld where it would mislead."""
+    moves = f"too few runs for this grid: the figure may be off by {allowance:.1f} bits"
+    if allowance > max(1.0, 0.2 * measure.value):
+        return Measure(note=f"{moves}. Use more runs, wider cells or fewer components")
+    note = "few runs: curves and clusters in the data may go unseen" if few else ""
+    if allowance > max(0.5, 0.05 * measure.value):
+        note = moves
+    return measure.model_copy(update={"allowance": allowance, "note": note, "trusted": not note})
