@@ -1,0 +1,57 @@
+"""Gaussians and their mixtures."""
+
+from collections.abc import Sequence
+from math import log, pi
+from typing import NamedTuple
+
+import numpy as np
+
+from trackeval.data import Array
+
+
+class Gaussian(NamedTuple):
+    x: Array
+    P: Array
+
+
+def log_density(nu: Array, S: Array) -> float:
+    """ln N(nu; 0, S). The libraries' own drop a variance that is small beside another, as radians² are."""
+    L = np.linalg.cholesky(S)
+    whitened = np.linalg.solve(L, nu)
+    value = -0.5 * (whitened @ whitened + len(nu) * log(2 * pi)) - np.log(L.diagonal()).sum()
+    if not np.isfinite(value):
+        raise np.linalg.LinAlgError("the innovation is not finite")
+    return value
+
+
+def log_sum(log_weights: Sequence[float] | Array) -> float:
+    return np.logaddexp.reduce(log_weights)
+
+
+def log_normalised(log_weights: Array) -> Array:
+    """In two steps: beside an outlier's huge log-weight, the logarithm of the sum would lose its digits."""
+    relative = log_weights - log_weights.max()
+    return relative - log_sum(relative)
+
+
+def mixture(log_weights: Sequence[float] | Array, parts: Sequence[Gaussian]) -> Gaussian:
+    """The Gaussian with the mixture's mean and covariance."""
+    weights = np.exp(log_weights - np.max(log_weights))
+    weights /= weights.sum()
+    # Offsets from the heaviest part keep their digits far from the origin.
+    centre = parts[weights.argmax()].x
+    offsets = np.array([part.x for part in parts]) - centre
+    shift = weights @ offsets
+    spread = offsets - shift
+    P = np.einsum("k,kij->ij", weights, np.array([part.P for part in parts])) + spread.T * weights @ spread
+    return Gaussian(centre + shift, (P + P.T) / 2)
+
+
+def lower_root(P: Array) -> Array:
+    """The lower Cholesky factor, with a zero column for a component that the earlier ones determine."""
+    L = np.zeros_like(P)
+    for j in range(len(P)):
+        column = P[j:, j] - L[j:, :j] @ L[j, :j]
+        if column[0] > 1e-12 * abs(P[j, j]):
+            L[j:, j] = column / np.sqrt(column[0])
+    return L
