@@ -57,6 +57,23 @@ class Measure(Data):
     note: str = ""
     trusted: bool = True  # False where the interval is known not to cover; no winner is called from it
     allowance: float = 0.0  # the estimator's own error: widens this interval, not that of a paired difference
+    shared: "Measure | None" = None  # where estimates are missing: the same, on the rows that all filters have
+
+    def remark(self, note: str) -> None:
+        self.note = f"{self.note}; {note}" if self.note else note
+
+    def distrust(self, reason: str) -> None:
+        if self.trusted and len(self.left_out):
+            self.trusted = False
+            self.remark(f"interval not trusted: {reason}")
+
+    def error(self) -> float:
+        """The standard error."""
+        return float(standard_error(self.left_out))
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        half = float(half_width(self.left_out, level)) + self.allowance
+        return self.value - half, self.value + half
 
 
 class Curve(Data):
@@ -80,12 +97,27 @@ def standard_error(left_out: Array) -> Array:
     groups = len(left_out)
     if groups < 2:
         return np.full(left_out.shape[1:], np.nan)
-    with np.errstate(invalid="ignore"):
-        return np.sqrt((groups - 1) * left_out.var(axis=0))
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.sqrt((groups - 1) * (left_out - left_out[0]).var(axis=0))  # exactly 0 if all are equal
+
+
+def student(groups: int, level: float = 0.95) -> float:
+    """The standard errors in half an interval."""
+    from scipy.special import stdtrit
+
+    return stdtrit(max(groups - 1, 1), (1 + level) / 2)
 
 
 def half_width(left_out: Array, level: float = 0.95) -> Array:
     """Half the width of Student's interval."""
-    from scipy.special import stdtrit
+    return student(len(left_out), level) * standard_error(left_out)
 
-    return stdtrit(max(len(left_out) - 1, 1), (1 + level) / 2) * standard_error(left_out)
+
+def p_value(value: float, left_out: Array) -> float:
+    """Student's two-sided test that `value` is zero."""
+    from scipy.special import stdtr
+
+    error = float(standard_error(left_out))
+    if error == 0:
+        return float(value == 0)
+    return float(2 * stdtr(len(left_out) - 1, -abs(value) / error))

@@ -1,0 +1,97 @@
+"""A finished comparison, as Python users see it."""
+
+from functools import cached_property, partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from trackeval.errors import InputError, suggest
+from trackeval.metrics.values import Measure
+from trackeval.results import differences, ranking, store, tables
+from trackeval.results.record import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result:
+    """What `compare`, `score` and `classify` return. The tables are those of the result folder."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """Each measure of each filter, with its 95% interval."""
+        return tables.summary(self.record)
+
+    @cached_property
+    def differences(self) -> "pd.DataFrame":
+        """`filter` minus `against`, paired by run, with Holm's p-values."""
+        return differences.differences(self.record)
+
+    @cached_property
+    def verdicts(self) -> "pd.DataFrame":
+        """For each difference: better, worse or cannot tell, and the runs that would settle it."""
+        return differences.verdicts(self.record)
+
+    @cached_property
+    def steps(self) -> "pd.DataFrame":
+        """The measures step by step."""
+        return tables.steps(self.record)
+
+    def error_bars(self, bars: str) -> "pd.DataFrame":
+        """The summary with other bars: "sd", "se" or "interval". A column says which."""
+        return tables.summary(self.record, bars).assign(bars=tables.BARS[bars])
+
+    def measure(self, filter: str, metric: str) -> Measure:
+        """One measure, as the tests in `trackeval.statistics` take it."""
+        if filter not in self.record.filters:
+            raise InputError(f"Unknown filter '{filter}'. {suggest(filter, self.record.filters)}")
+        measures = self.record.filters[filter].measures
+        return measures[_known(metric, list(measures))]
+
+    def rank(self, metric: str) -> list[ranking.Place]:
+        """The filters from best to worst. Those that cannot be told apart share a place."""
+        return ranking.rank(self.record, _known(metric, differences.metrics(self.record)))
+
+    def winner(self, metric: str) -> str | None:
+        """The filter shown to be better than every other, if there is one."""
+        return ranking.winner(self.record, _known(metric, differences.metrics(self.record)))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the result and its tables, without the report."""
+        store.save(self.record, folder)
+
+    def report(self, folder: str | Path) -> Path:
+        """Write the result with its report, figures and LaTeX. Returns the path of report.html."""
+        from trackeval.report import files
+
+        store.save(self.record, folder, lambda staging: files.write(self.record, staging))
+        return Path(folder) / "report.html"
+
+    @property
+    def plot(self) -> SimpleNamespace:
+        """Each of the report's figures as a call, such as `result.plot.error(ax)`. It returns the axes."""
+        from trackeval.report import figures
+
+        names = (name for name in figures.__all__ if name != "sweep")  # that one draws many results
+        return SimpleNamespace(**{name: partial(getattr(figures, name), self.record) for name in names})
+
+    def _repr_html_(self) -> str:
+        from trackeval.report import html
+
+        return html.table(self.record)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.record.name}: {', '.join(self.record.filters)}; {self.record.runs:,} runs>"
+
+
+def _known(metric: str, known: list[str]) -> str:
+    if metric not in known:
+        raise InputError(f"Unknown metric '{metric}'. {suggest(metric, known)}")
+    return metric
+
+
+def load_result(folder: str | Path) -> Result:
+    return Result(store.load(folder))

@@ -1,0 +1,142 @@
+"""How far estimates lie from the truth: RMSE and its kin, bias, coverage and divergence."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from trackeval.data import Array
+from trackeval.metrics import curves, quantiles
+from trackeval.metrics.quantiles import Histogram
+from trackeval.metrics.rows import Chunk, Ensemble
+from trackeval.metrics.scores import Scores, WorstRun
+from trackeval.metrics.sums import Sums, all_groups, measured, same
+from trackeval.metrics.tails import Tail
+from trackeval.metrics.values import Layout, Measure
+
+DIVERGED = 10  # a run has diverged when its RMSE is this many times the median run's
+NO_ROWS = "no row has both truth and an estimate"
+# Each is a function of the mean of a power of |e|, in the order that `add_lengths` sums them.
+_MEANS: dict[str, Callable[[Array], Array]] = {"rmse": np.sqrt, "aee": same, "hae": np.reciprocal, "gae": np.exp}
+
+
+def parts(layout: Layout) -> dict[str, list[int]]:
+    """The whole state and each group: a metric's suffix, and the components behind it."""
+    groups = {f".{name}": members for name, members in layout.groups.items()}
+    return {key: [layout.state.index(name) for name in names] for key, names in ({"": layout.state} | groups).items()}
+
+
+class Tally:
+    """Sums one ensemble's errors, chunk by chunk."""
+
+    def __init__(self, layout: Layout, ensemble: Ensemble, steps: int) -> None:
+        from trackeval.metrics.loops import SHIFT
+
+        self.layout, self.ensemble, self.steps, self.sums = layout, ensemble, steps, Sums()
+        self.parts = parts(layout)
+        self.rows, self.wanted = np.zeros((2, ensemble.columns))
+        self.signed = np.zeros((len(layout.state), ensemble.columns))
+        self.powers = {part: np.zeros((len(_MEANS), ensemble.columns)) for part in self.parts}
+        # A bin for every float. Only the pages that are touched take memory.
+        self.bins = {part: np.zeros((2**63 >> SHIFT, ensemble.groups), np.uint32) for part in self.parts}
+        self.extremes: dict[str, list[tuple[int, int]]] = {part: [] for part in self.parts}
+        self.few = ensemble.end * len(ensemble.window) <= quantiles.EXACT_ROWS
+        self.squares: dict[str, list[Array]] = {part: [] for part in self.parts}
+
+    def add(self, chunk: Chunk) -> None:
+        from trackeval.metrics.loops import add_lengths
+
+        inside, fold = chunk.inside, self.ensemble.fold
+        for name, flags, by_run in (("rows", chunk.counted, self.rows), ("wanted", chunk.wanted, self.wanted)):
+            ones = flags.astype(np.int32)
+            self.sums.add_steps(name, fold(ones), chunk.steps, self.steps)
+            by_run += ones[inside].sum(axis=0, dtype=np.int32)
+        self.signed += chunk.errors[inside].sum(axis=0)
+        by_component = np.square(chunk.errors.swapaxes(0, 1), order="C")
+        for part, members in self.parts.items():
+            squares = sum((by_component[i] for i in members[1:]), by_component[members[0]])
+            self.sums.add_steps("rmse" + part, fold(squares), chunk.steps, self.steps)
+            squares, counted = squares[inside], chunk.counted[inside]
+            self.extremes[part].append(add_lengths(squares, counted, self.powers[part], self.bins[part]))
+            if self.few:
+                self.squares[part].append(squares[counted])
+
+    def typical(self) -> dict[str, float]:
+        """The median run's mean squared error, by part."""
+        scored = self.rows > 0
+        means = {part: powers[0, scored] / self.rows[scored] for part, powers in self.powers.items()}
+        return {part: float(np.median(values)) for part, values in means.items() if len(values)}
+
+    def peak(self, metric: str) -> range:
+        """The step in the window (or the pooled steps) where `metric` is largest."""
+        window, stride = self.ensemble.window, curves.stride(self.steps)
+        first, last = window.start // stride, window[-1] // stride
+        squares, rows = (self.sums.by_step[name][first : last + 1].sum(axis=1) for name in (metric, "rows"))
+        start = (first + int(np.argmax(np.where(rows > 0, squares / rows, -1)))) * stride
+        return range(max(start, window.start), min(start + stride, window.stop))
+
+    def total(self, typical: dict[str, float]) -> Sums:
+        sums, origin = self.sums, self.ensemble.origin
+        by_run = {"rows": self.rows, "wanted": self.wanted, "scored": self.rows > 0}
+        by_run |= {f"bias.{name}": errors for name, errors in zip(self.layout.state, self.signed, strict=True)}
+        by_run["diverged"] = np.zeros(len(self.rows), bool)
+        for part, powers in self.powers.items():
+            by_run |= {name + part: power for name, power in zip(_MEANS, powers, strict=True)}
+            by_run["diverged"] |= powers[0] > DIVERGED**2 * typical.get(part, np.inf) * self.rows
+            for name in ("rmse", "aee", "hae"):
+                sums.tails[name + part] = Tail.of(by_run[name + part], self.rows, origin)
+            sums.histograms[part] = self._histogram(part)
+        for name, values in by_run.items():
+            sums.add_runs(name, values, origin)
+        return sums
+
+    def _histogram(self, part: str) -> Histogram:
+        from trackeval.metrics.loops import SHIFT
+
+        lows, highs = zip(*self.extremes[part], strict=True)
+        bits = np.array([min(*lows, max(highs)), max(highs)])
+        first, last = (bits >> SHIFT).tolist()
+        least, largest = bits.view(float).tolist()
+        bins, first = self.bins[part], max(first, 1)
+        exact = quantiles.exact(np.concatenate(self.squares[part])) if self.few and self.rows.any() else {}
+        zeros, counts = all_groups(bins[0]), all_groups(bins[first : last + 1])
+        return Histogram(zeros=zeros, counts=counts, first=first, least=least, largest=largest, exact=exact)
+
+
+def finish(layout: Layout, sums: Sums, steps: int) -> Scores:
+    found: dict[str, Measure] = {}
+    for part, members in parts(layout).items():
+        histogram = sums.histograms[part]
+        for name, then in _MEANS.items():
+            found[name + part] = sums.ratio(name + part, "rows", NO_ROWS, then)
+        if len(members) == 1:
+            found["hae" + part].distrust("in one dimension the few smallest errors decide HAE")
+        if histogram.zeros.any():
+            for name in ("gae", "hae"):
+                found[name + part] = Measure(value=0.0, note="no interval: an error is exactly zero")
+        for name, measure in quantiles.measures(histogram, sums.groups()).items():
+            found[name + part] = measured(measure.value, measure.left_out, NO_ROWS)
+    found |= {f"bias.{name}": sums.ratio(f"bias.{name}", "rows", NO_ROWS) for name in layout.state}
+    found["diverged"] = _diverged(sums)
+
+    by_step = {"rmse" + part: sums.curve("rmse" + part, "rows", steps, np.sqrt) for part in parts(layout)}
+    by_step["coverage"] = sums.curve("rows", "wanted", steps)
+    tail, whole = sums.tails["rmse"], sums.overall["rmse"].sum()
+    worst = [
+        WorstRun(run=run, rmse=np.sqrt(mean), share=mean * rows / whole if 0 < whole < np.inf else np.nan)
+        for run, mean, rows in zip(tail.runs[:10], tail.values, tail.rows, strict=False)
+    ]
+    return Scores(measures=found, curves=by_step, worst_runs=worst)
+
+
+def _diverged(sums: Sums) -> Measure:
+    from scipy.special import betainccinv
+
+    runs, diverged = sums.count("scored"), sums.count("diverged")
+    if runs < 3:
+        return Measure(note="needs at least three runs with estimates")
+    measure = sums.ratio("diverged", "scored", NO_ROWS)
+    # Student's interval is too short for a rare event, so it is widened to the exact binomial limit.
+    if diverged < runs and len(measure.left_out):
+        limit = betainccinv(diverged + 1, runs - diverged, 0.025)
+        measure.allowance = max(float(limit) - measure.interval()[1], 0.0)
+    return measure

@@ -1,0 +1,125 @@
+"""One filter's errors, row by row. A row is one step of one run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trackeval.data import ENSEMBLE, GROUPS, Array, Block, Estimates, runs_last
+from trackeval.metrics.settings import Settings
+
+_CHUNK = 2**16  # rows handled at a time, to stay in the cache
+_FLOOR_STEPS, _FLOOR_ROWS = 40, 400_000  # the NCI floor samples enough steps to reach both
+
+
+@dataclass(frozen=True)
+class Rows:
+    first_run: int
+    steps: Array  # (step,) indices from 0
+    errors: Array  # (step, component, run)
+    nees: Array | None  # (step, run); NaN where the covariance is singular
+    wanted: Array  # (step, run): there is truth, in a mode that the window holds
+    counted: Array  # (step, run): wanted, and there is an estimate
+
+
+class Chunk(NamedTuple):
+    """A few steps of a whole ensemble. Column c is in group c % GROUPS. Rows not counted hold zeros."""
+
+    steps: Array
+    inside: slice  # those of `steps` in the window
+    errors: Array
+    nees: Array | None
+    wanted: Array
+    counted: Array
+
+
+def _floats(array: Array) -> Array:
+    # One array type for the compiled loops, since each further type costs a compile.
+    return np.require(runs_last(array), float, "W")
+
+
+def _nees(errors: Array, covariance: Array, draw: bool) -> Array:
+    from trackeval.metrics.loops import normalise
+
+    nees = np.zeros(errors.shape[::2])
+    normalise(errors, covariance, nees, np.empty(covariance.shape[1:]), np.empty(errors.shape[1:]), draw)
+    return nees
+
+
+def observe(settings: Settings, block: Block, estimates: Estimates) -> tuple[Rows, Rows | None, Array]:
+    """The filter's rows, those of a perfect filter with its covariances, and which runs have no estimate."""
+    from trackeval.metrics.loops import subtract
+
+    truth = _floats(block.truth)
+    errors = np.empty_like(truth)
+    wanted, answered = np.ones((2, *truth.shape[::2]), bool)
+    subtract(truth, _floats(estimates.mean), errors, wanted, answered)
+    counted = wanted & answered
+    silent = wanted.any(axis=0) & ~counted.any(axis=0)
+    if (in_modes := settings.parsed_window().in_modes(block)) is not None:
+        wanted &= in_modes
+        counted &= in_modes
+    covariance = None if estimates.covariance is None else _floats(estimates.covariance)
+    nees = None if covariance is None else _nees(errors, covariance, draw=False)
+    rows = Rows(block.first_run, np.arange(len(truth)), errors, nees, wanted.copy(), counted)
+    if covariance is None or block.first_run >= ENSEMBLE:
+        return rows, None, silent
+    return rows, _perfect(settings, rows, covariance), silent
+
+
+def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
+    """Errors drawn from the filter's own covariances, at evenly spaced steps."""
+    window = settings.parsed_window()
+    count = max(_FLOOR_STEPS, _FLOOR_ROWS // min(settings.runs, ENSEMBLE))
+    count = len(window.steps) if window.peak else min(count, len(window.steps))
+    steps = window.steps.start + (2 * np.arange(count) + 1) * len(window.steps) // (2 * count)
+    size, runs = rows.errors.shape[1:]
+    # Seeds attach to fixed slabs of runs, so the cut into blocks does not matter.
+    slab = max(1, 4096 // (count * size))
+    first, skipped = divmod(rows.first_run, slab)
+    draws = [
+        np.random.default_rng([0xF1008, number]).standard_normal((slab, count, size))
+        for number in range(first, (rows.first_run + runs - 1) // slab + 1)
+    ]
+    errors = runs_last(np.concatenate(draws)[skipped : skipped + runs])
+    nees = _nees(errors, covariance[steps], draw=True)
+    return Rows(rows.first_run, steps, errors, nees, rows.wanted[steps], rows.counted[steps])
+
+
+class Ensemble:
+    """The blocks of an ensemble, seen a few steps at a time: nothing later can tell how they were cut."""
+
+    def __init__(self, blocks: list[Rows], window: range) -> None:
+        self.blocks, self.window = blocks, window
+        self.origin = blocks[0].first_run // GROUPS * GROUPS  # the run in column 0
+        self.end = blocks[-1].first_run + blocks[-1].counted.shape[1] - self.origin
+        self.groups = min(self.end, GROUPS)
+        self.columns = -(-self.end // self.groups) * self.groups
+        self.has_covariance = any(rows.nees is not None for rows in blocks)
+
+    def fold(self, values: Array) -> Array:
+        """Sum the last axis, columns, into groups."""
+        return values.reshape(*values.shape[:-1], self.columns // self.groups, self.groups).sum(axis=-2)
+
+    def __iter__(self) -> Iterator[Chunk]:
+        """Each chunk takes over the memory of the one before."""
+        steps, size = self.blocks[0].steps, self.blocks[0].errors.shape[1]
+        length = min(max(1, _CHUNK // self.columns), len(steps))
+        errors, nees = np.zeros((length, size, self.columns)), np.zeros((length, self.columns))
+        wanted, counted = np.zeros((2, length, self.columns), bool)
+        complete = all(rows.counted.all() for rows in self.blocks)
+        for start in range(0, len(steps), length):
+            part = slice(start, start + length)
+            used = len(steps[part])
+            for rows in self.blocks:
+                first = rows.first_run - self.origin
+                at = np.s_[:used, ..., first : first + rows.counted.shape[1]]
+                errors[at], wanted[at], counted[at] = rows.errors[part], rows.wanted[part], rows.counted[part]
+                nees[at] = np.nan if rows.nees is None else rows.nees[part]
+            if not complete or self.end < self.columns or self.origin < self.blocks[0].first_run:
+                np.copyto(errors, 0, where=~counted[:, None])
+                np.copyto(nees, 0, where=~counted)
+            inside = slice(*np.searchsorted(steps[part], (self.window.start, self.window.stop)))
+            given = nees[:used] if self.has_covariance else None
+            yield Chunk(steps[part], inside, errors[:used], given, wanted[:used], counted[:used])

@@ -1,0 +1,32 @@
+"""What to score, and how."""
+
+from typing import Any
+
+from trackeval.data import Array
+from trackeval.metrics.information.grid import GridRequest
+from trackeval.metrics.information.samples import sampled_steps
+from trackeval.metrics.values import Data, Layout
+from trackeval.metrics.window import Window
+
+
+class Settings(Data):
+    layout: Layout
+    runs: int  # may be exceeded, by a study that runs until a precision is reached
+    steps: int
+    grid: GridRequest = GridRequest()
+    window: str = "all"
+    alpha: float = 1.0  # the weight of error in `error_to_information`
+    parameters: dict[str, int] = {}  # each filter's free parameters, for AIC and BIC
+    information: bool = True  # False leaves out `mi` and its kin
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(**fields)
+        self.parsed_window()  # here, since pydantic would wrap a validator's InputError
+
+    def parsed_window(self) -> Window:
+        return Window.parse(self.window, self.layout, self.steps)
+
+    def sampled_steps(self) -> Array:
+        """The steps behind the information measures, as indices from 0."""
+        steps = self.parsed_window().steps
+        return steps.start + sampled_steps(len(steps))

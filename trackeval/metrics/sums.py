@@ -1,0 +1,89 @@
+"""Sums over rows, kept by group of runs. They add across ensembles, and finish as ratios."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from trackeval.data import GROUPS, Array
+from trackeval.metrics import curves
+from trackeval.metrics.quantiles import Histogram
+from trackeval.metrics.tails import Tail
+from trackeval.metrics.values import Curve, Data, Measure, Stored, jackknife
+
+
+def added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    return first | {name: first[name] + value if name in first else value for name, value in second.items()}
+
+
+def all_groups(values: Array) -> Array:
+    """Pad the last axis to GROUPS."""
+    padded = np.zeros((*values.shape[:-1], GROUPS), np.result_type(values, np.int64))
+    padded[..., : values.shape[-1]] = values
+    return padded
+
+
+def same(mean: Array) -> Array:
+    return mean
+
+
+def measured(value: float, left_out: Array, undefined: str) -> Measure:
+    """With the reason for a missing value or a missing interval."""
+    if math.isnan(value):
+        return Measure(note=undefined)
+    if math.isinf(value):
+        return Measure(value=value, note="no interval: the value overflows")
+    if len(left_out) < 2 or not np.isfinite(left_out).all():
+        return Measure(value=value, note="no interval: too few runs")
+    return Measure(value=value, left_out=left_out)
+
+
+class Sums(Data):
+    overall: dict[str, Stored] = {}  # (group,), inside the window
+    by_step: dict[str, Stored] = {}  # (point, group)
+    tails: dict[str, Tail] = {}
+    histograms: dict[str, Histogram] = {}
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(**{name: added(part, getattr(other, name)) for name, part in self})
+
+    def add_runs(self, name: str, by_run: Array, first_run: int) -> None:
+        groups = (first_run + np.arange(len(by_run))) % GROUPS
+        self.overall[name] = self.overall.get(name, 0) + np.bincount(groups, by_run, GROUPS)
+
+    def add_steps(self, name: str, values: Array, steps: Array, of: int) -> None:
+        """`values` is (step, group), at the given steps of a run that has `of`."""
+        stride = curves.stride(of)
+        if name not in self.by_step:
+            self.by_step[name] = np.zeros((-(-of // stride), GROUPS))
+        points = steps // stride
+        if stride > 1:
+            points, starts = np.unique(points, return_index=True)
+            values = np.add.reduceat(values, starts)
+        self.by_step[name][points, : values.shape[1]] += values
+
+    def groups(self) -> int:
+        return int(np.count_nonzero(self.overall["runs"]))
+
+    def count(self, name: str) -> int:
+        return int(self.overall[name].sum()) if name in self.overall else 0
+
+    def ratio(self, name: str, per: str, undefined: str, then: Callable[[Array], Array] = same) -> Measure:
+        """`then` of the mean of `name` over the rows counted in `per`."""
+        if not self.overall.get(per, np.zeros(1)).any():
+            return Measure(note=undefined)
+        totals = (self.overall[key][: self.groups()] for key in (name, per))
+        with np.errstate(over="ignore"):
+            value, left_out = jackknife(lambda total, count: then(total / count), *totals)
+        return measured(float(value), left_out, undefined)
+
+    def whole(self, name: str, undefined: str) -> Measure:
+        """The sum over all runs."""
+        mean, runs = self.ratio(name, "runs", undefined), self.count("runs")
+        return measured(float(self.overall[name].sum()), mean.left_out * runs, undefined)
+
+    def curve(self, name: str, per: str, steps: int, then: Callable[[Array], Array] = same) -> Curve:
+        totals = (self.by_step[key].T[: self.groups()] for key in (name, per))
+        value, left_out = jackknife(lambda total, count: then(np.where(count, total / count, np.nan)), *totals)
+        return curves.curve(curves.last_steps(steps), value, left_out)

@@ -1,0 +1,92 @@
+"""The result folder: versioned JSON plus arrays, and the tables."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from trackeval.data import Array
+from trackeval.errors import InputError
+from trackeval.results import differences, folders
+from trackeval.results.folders import INDEX, check_writable
+from trackeval.results.record import FORMAT, Record
+from trackeval.results.tables import steps, summary
+
+__all__ = ["check_writable", "load", "save"]
+
+ARRAYS = "arrays.npz"
+_TABLES = {
+    "summary.csv": summary,
+    "differences.csv": differences.differences,
+    "verdicts.csv": differences.verdicts,
+    "steps.csv": steps,
+}
+
+
+def save(
+    record: Record, folder: str | Path, extra: Callable[[Path], object] | None = None, tables: bool = True
+) -> None:
+    """Replace the folder's result, all or nothing. `extra` adds files to the folder that it is given."""
+    from trackeval.io.writing import write_csv
+
+    with folders.replacing(Path(folder)) as staging:
+        if extra:
+            extra(staging)
+        for name, table in _TABLES.items() if tables else ():
+            write_csv(table(record), staging / name)
+        arrays: dict[str, Array] = {}
+        content = json.loads(record.model_dump_json(context=arrays))
+        np.savez_compressed(staging / ARRAYS, allow_pickle=False, **arrays)
+        content["arrays_sha256"] = hashlib.sha256((staging / ARRAYS).read_bytes()).hexdigest()
+        content["files"] = folders.files_in(staging)
+        (staging / INDEX).write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+
+def load(folder: str | Path) -> Record:
+    """`folder` may also be the path of its result.json."""
+    folder = Path(folder)
+    if folder.name == INDEX and folder.is_file():
+        folder = folder.parent
+    if not folder.is_dir():
+        raise InputError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}. Give a result folder.")
+    if not folders.current(folder, INDEX).is_file():
+        raise InputError(f"{folder}: no {INDEX} here. Give a folder that `run`, `score` or `classify` wrote.")
+    try:
+        return _read(folder)
+    except InputError:
+        raise
+    except ValidationError as error:
+        fault = error.errors()[0]
+        problem = f"{INDEX}, field {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+        problem = f"{INDEX} is not valid JSON: {error}"
+    except KeyError as error:
+        problem = f"{ARRAYS} lacks the array {error}"
+    except (ValueError, zipfile.BadZipFile) as error:
+        problem = str(error)
+    raise InputError(f"{folder}: the result is damaged ({problem}). Restore it from a copy, or make it again.")
+
+
+def _read(folder: Path) -> Record:
+    content = json.loads(folders.current(folder, INDEX).read_bytes())
+    version = content.get("format") if isinstance(content, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{folder / INDEX}: not a trackeval result, as it has no format version.")
+    if version > FORMAT:
+        raise InputError(
+            f"{folder}: the result has format {version}, and this trackeval reads up to {FORMAT}. "
+            "Open it with a newer trackeval."
+        )
+    if not (path := folders.current(folder, ARRAYS)).is_file():
+        raise ValueError(f"{ARRAYS} is missing")
+    packed = path.read_bytes()
+    if hashlib.sha256(packed).hexdigest() != content.pop("arrays_sha256", None):
+        raise ValueError(f"{ARRAYS} is not the file that was saved with {INDEX}")
+    content.pop("files", None)
+    with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
+        return Record.model_validate(content, context=arrays)

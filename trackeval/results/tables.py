@@ -1,0 +1,76 @@
+"""A record as the tables summary.csv and steps.csv."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trackeval.data import GROUPS, Array
+from trackeval.errors import InputError, suggest
+from trackeval.metrics.catalogue import describe
+from trackeval.metrics.values import Curve, student
+from trackeval.results.record import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BARS = {"interval": "95% interval", "se": "one standard error", "sd": "one standard deviation between runs"}
+
+
+def _errors_in_bar(record: Record, bars: str) -> float:
+    """How many standard errors a bar that is not an interval reaches."""
+    if bars not in BARS:
+        raise InputError(f"Unknown kind of error bar '{bars}'. {suggest(bars, BARS)}")
+    return math.sqrt(record.runs) if bars == "sd" else 1.0
+
+
+def bounds(record: Record, label: str, metric: str, bars: str = "interval") -> tuple[float, float]:
+    """The ends of a measure's error bar. An interval stays within the values that the measure can take."""
+    measure, described = record.filters[label].measures[metric], describe(metric)
+    if bars != "interval":
+        half = _errors_in_bar(record, bars) * measure.error()
+        return measure.value - half, measure.value + half
+    highest = record.runs if metric == "failed_runs" else described.highest
+    limits = min(described.lowest, measure.value), max(highest, measure.value)
+    low, high = np.clip(measure.interval(), *limits).tolist()
+    return low, high
+
+
+def band(record: Record, curve: Curve, bars: str = "interval") -> tuple[Array, Array]:
+    """The ends of a curve's error bars."""
+    if bars == "interval":
+        return curve.low, curve.high
+    error = (curve.high - curve.low) / 2 / student(min(record.runs, GROUPS))
+    half = _errors_in_bar(record, bars) * error
+    return curve.value - half, curve.value + half
+
+
+def summary(record: Record, bars: str = "interval") -> "pd.DataFrame":
+    """Bars other than the interval add a column that names them."""
+    import pandas as pd
+
+    rows = [
+        (label, metric, measure.value, *bounds(record, label, metric, bars), measure.note)
+        for label, scores in record.filters.items()
+        for metric, measure in scores.measures.items()
+    ]
+    table = pd.DataFrame(rows, columns=["filter", "metric", "value", "low", "high", "note"])
+    return table if bars == "interval" else table.assign(bars=BARS[bars])
+
+
+def steps(record: Record, bars: str = "interval") -> "pd.DataFrame":
+    import pandas as pd
+
+    parts = []
+    for label, scores in record.filters.items():
+        for metric, curve in scores.curves.items():
+            low, high = band(record, curve, "interval" if metric == "anees_bounds" else bars)
+            if bars == "interval":
+                described = describe(metric)
+                low = np.maximum(low, np.minimum(described.lowest, curve.value))
+                high = np.minimum(high, np.maximum(described.highest, curve.value))
+            columns = {"filter": label, "step": curve.x, "metric": metric, "value": curve.value}
+            parts.append(pd.DataFrame(columns | {"low": low, "high": high}))
+    empty = pd.DataFrame(columns=["filter", "step", "metric", "value", "low", "high"])
+    table = pd.concat(parts, ignore_index=True) if parts else empty
+    return table if bars == "interval" else table.assign(bars=BARS[bars])
