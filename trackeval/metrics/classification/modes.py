@@ -12,6 +12,7 @@ from scipy.special import betaincinv
 from trackeval.data import GROUPS, Array, Block, Estimates, runs_last
 from trackeval.metrics.classification import confusion, curves
 from trackeval.metrics.classification.summary import Classification
+from trackeval.metrics.curves import last_steps, stride
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import Curve, Data, Layout, Measure, Stored
 
@@ -76,9 +77,7 @@ def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array
 
 
 def total(observed: list[Observed]) -> Totals:
-    fields = {
-        name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")
-    }
+    fields = {name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")}
     for name in ("runs", "confusion", "scores", "manoeuvres"):
         summed = np.zeros((2 * GROUPS, *getattr(observed[0].counts, name).shape[1:]), np.int64)
         for first, counts in observed:
@@ -125,11 +124,15 @@ def _areas(by_group: Array) -> Array:
 
 
 def _error_by_step(wrong: Array, answered: Array) -> Curve:
-    """Runs are independent at any one step, so the band is binomial (Jeffreys')."""
-    low, high = np.full((2, len(wrong)), np.nan)
-    several = answered > 1
-    shape = wrong[several] + 0.5, (answered - wrong)[several] + 0.5
-    low[several] = np.where(wrong[several] > 0, betaincinv(*shape, 0.025), 0)
-    high[several] = np.where((wrong < answered)[several], betaincinv(*shape, 0.975), 1)
+    """Runs are independent at any one step, so the band is binomial (Jeffreys').
+
+    Where a point pools steps it still counts each run once, which errs on the wide side.
+    """
+    steps = len(wrong)
+    starts = np.arange(0, steps, stride(steps))
     with np.errstate(invalid="ignore"):
-        return Curve(x=np.arange(1, len(wrong) + 1), value=wrong / answered, low=low, high=high)
+        value = np.add.reduceat(wrong, starts) / np.add.reduceat(answered, starts)
+    runs = np.maximum.reduceat(answered, starts)
+    runs = np.where(runs > 1, runs, np.nan)
+    low, high = betaincinv(value * runs + 0.5, (1 - value) * runs + 0.5, np.array([[0.025], [0.975]]))
+    return Curve(x=last_steps(steps), value=value, low=low * (value > 0), high=np.maximum(high, value == 1))

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Tables with the columns truth, predicted and optionally score."),
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The result folder [default: results/NAME].")] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The class that precision, recall and the score refer to.")
+    ] = None,
+    reject: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The prediction that means no answer [default: ? or reject].")
+    ] = None,
+    beta: Annotated[float, typer.Option(help="Also give F-beta, which weighs recall beta times as much.")] = 1.0,
+    alpha: Annotated[float, typer.Option(help="The weight of an error in error_to_information.")] = 1.0,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Where a column has another name: truth=label.")
+    ] = None,
+) -> None:
+    """Evaluate and compare classifiers. Each file's stem is its label."""
+    from trackeval.api.classify import classify
+    from trackeval.io.sources import pairs
+    from trackeval.report import terminal
+
+    result = classify(
+        files, positive=positive, reject=reject, beta=beta, alpha=alpha, columns=pairs(column, "--column")
+    )
+    page = result.report(out or Path("results", result.record.name))
+    terminal.show(result.record)
+    print(f"Report: {page}")
