@@ -1,0 +1,52 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trackeval.errors import InputError
+
+
+def command(
+    result: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")],
+    baseline: Annotated[Path, typer.Option(metavar="DIR", help="A folder that accept wrote.")],
+    margin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=AMOUNT", help="How much worse a measure may get: rmse.position=2%, mi=0.1, nci=off."
+        ),
+    ] = None,
+    filter: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Check only this filter.")] = None,
+    fixed_data: Annotated[
+        bool, typer.Option("--fixed-data", help="Let the margins alone decide, as for one recorded run.")
+    ] = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
+) -> None:
+    """Compare a result with its baseline. Exit status: 0 pass, 1 regression, 2 not comparable, 3 inconclusive."""
+    from trackeval.io.sources import pairs
+    from trackeval.results.gate import formats
+    from trackeval.results.gate.checking import check
+
+    try:
+        outcome = check(result, baseline, pairs(margin, "--margin"), filter or (), fixed_data)
+    except InputError as error:
+        # A report left by an earlier check must not stand as this one's.
+        _write(junit, formats.junit_refusal(str(error)))
+        _write(markdown, formats.markdown_refusal(str(error)))
+        raise
+    print(formats.plain(outcome))
+    worst = [outcome.record.filters[each.filter].worst_runs for each in outcome.findings if each.failing]
+    if worst and worst[0]:
+        print(f"To see a run: trackeval replay {shlex.quote(str(result))} --run {worst[0][0].run}")
+    _write(junit, formats.junit(outcome))
+    _write(markdown, formats.markdown(outcome))
+    raise typer.Exit(outcome.exit_status)
+
+
+def _write(path: Path | None, text: str) -> None:
+    from trackeval.io.atomic import replacing
+
+    if path:
+        with replacing(path) as temporary:
+            temporary.write_text(text, encoding="utf-8")

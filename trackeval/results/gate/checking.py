@@ -1,0 +1,137 @@
+"""A new result against its baseline."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackeval.errors import InputError
+from trackeval.metrics.values import Measure
+from trackeval.results.gate import baseline as baselines
+from trackeval.results.gate.baseline import Baseline, Kept
+from trackeval.results.gate.margins import Margin, check_names, margins_for
+from trackeval.results.gate.pairing import paired_filters, require_comparable
+from trackeval.results.gate.rule import Design, Judgement, Verdict, judge
+from trackeval.results.record import Record
+
+EXIT_STATUS = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.INCONCLUSIVE: 3}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One measure of one filter."""
+
+    filter: str
+    metric: str
+    old: float
+    new: float  # NaN where it is no longer defined
+    margin: Margin
+    judgement: Judgement
+    heavy_tails: bool
+    by_stretch: np.ndarray  # how much worse in each stretch of steps; empty for a measure with no curve
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    @property
+    def failing(self) -> bool:
+        return self.verdict in (Verdict.REGRESSION, Verdict.INCONCLUSIVE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What `check` found. It is true only for a pass, so `assert check(...)` is safe."""
+
+    findings: list[Finding]
+    notes: list[str]
+    record: Record
+    baseline: Baseline
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {finding.verdict for finding in self.findings}
+        return next((worst for worst in (Verdict.REGRESSION, Verdict.INCONCLUSIVE) if worst in found), Verdict.PASS)
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUS[self.verdict]
+
+    @property
+    def runs_needed(self) -> int | None:
+        """Runs that would settle an inconclusive result. Measures that passed count too: they may have been lucky."""
+        open_ = [each.judgement.runs_needed for each in self.findings if each.verdict is Verdict.INCONCLUSIVE]
+        if not any(open_):
+            return None
+        passed = [each.judgement.runs_needed for each in self.findings if each.verdict is Verdict.PASS]
+        return max(2 * self.record.runs, *filter(None, open_ + passed))
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+    def __repr__(self) -> str:
+        from trackeval.results.gate.formats import plain
+
+        return plain(self)
+
+
+def check(
+    result: Any,
+    baseline: str | Path,
+    margins: Mapping[str, object] | None = None,
+    filters: Sequence[str] = (),
+    fixed_data: bool = False,
+) -> Outcome:
+    """Compare a result, or a result folder, with the baseline in the folder `baseline`.
+
+    `margins` is as in {"rmse.position": "2%", "mi": 0.1, "nci": "off"}. `filters` names those to check.
+    With `fixed_data`, the margins alone decide: these runs are all that matters, not a sample.
+    """
+    record, old = baselines.record_of(result), baselines.load(baseline)
+    require_comparable(old, baselines.condensed(record), baseline)
+    return compared(old, record, margins or {}, [filters] if isinstance(filters, str) else filters, fixed_data)
+
+
+def compared(
+    old: Baseline, record: Record, asked: Mapping[str, object], only: Sequence[str] = (), fixed_data: bool = False
+) -> Outcome:
+    new = baselines.condensed(record)
+    pairs = paired_filters(old, new, only)
+    check_names(asked, {metric for label in pairs.values() for metric in old.filters[label]})
+    margins = {label: margins_for(_values(old.filters[was]), asked) for label, was in pairs.items()}
+    if idle := [label for label, found in margins.items() if not found]:
+        raise InputError(f"There is nothing to check for '{idle[0]}': every measure is off or not defined.")
+    design = Design(old.runs, sum(map(len, margins.values())), fixed_data, len(old.filters) == len(new.filters))
+
+    findings, notes = [], []
+    for label, was in pairs.items():
+        before, after = old.filters[was], new.filters[label]
+        for metric, margin in margins[label].items():
+            findings.append(_finding(label, metric, before[metric], after.get(metric), margin, design))
+        if label != was:
+            notes.append(f"'{label}' is checked against the baseline's '{was}'.")
+        if fresh := sorted(margins_for(_values(after), asked).keys() - before.keys()):
+            notes.append(f"Not checked, as the baseline lacks them: {', '.join(fresh)} of '{label}'.")
+    if added := [label for label in new.filters if label not in pairs and label not in old.filters]:
+        notes.append(f"Not checked, as the baseline lacks them: the filters {', '.join(map(repr, added))}.")
+    if fixed_data:
+        notes.append("Judged on these very runs, with no allowance for chance.")
+    return Outcome(findings, notes, record, old)
+
+
+def _values(kept: dict[str, Kept]) -> dict[str, float]:
+    return {metric: each.value for metric, each in kept.items()}
+
+
+def _finding(label: str, metric: str, old: Kept, new: Kept | None, margin: Margin, design: Design) -> Finding:
+    judgement = judge(old.measure(), new.measure() if new else Measure(), margin, design)
+    if new is None:
+        return Finding(label, metric, old.value, math.nan, margin, judgement, False, np.empty(0))
+    by_stretch = np.empty(0)
+    if len(old.by_stretch) == len(new.by_stretch):
+        by_stretch = margin.worsening(np.array(old.by_stretch), np.array(new.by_stretch))
+    heavy_tails = not (old.trusted and new.trusted)
+    return Finding(label, metric, old.value, new.value, margin, judgement, heavy_tails, by_stretch)

@@ -1,0 +1,132 @@
+"""The verdict on one measure, from its change paired by run. Worse counts as positive."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from scipy.special import chdtri, ndtri, stdtrit
+
+from trackeval import limits
+from trackeval.data import Array
+from trackeval.metrics.values import Measure, standard_error
+from trackeval.results.gate.margins import Margin, Scale
+
+# The chance that any measure of an unchanged filter lies wholly above 0, shared among the measures.
+FALSE_ALARM = 0.005
+# The chance that an unchanged filter is still inconclusive at the runs asked for, shared likewise.
+UNSETTLED = 0.02
+# A change below this part of the margin is rounding: it needs no interval, and is no gain.
+ROUNDING = 0.01
+# Shares move in jumps, which so few runs often take all together by chance.
+FEW_RUNS = 10
+
+
+class Verdict(StrEnum):
+    REGRESSION = "regression"
+    INCONCLUSIVE = "inconclusive"
+    GAIN = "gain"
+    PASS = "pass"
+
+
+@dataclass(frozen=True)
+class Design:
+    runs: int
+    measures: int  # how many are checked together
+    fixed_data: bool = False  # judge these very runs, with no allowance for chance
+    same_estimator: bool = True  # otherwise a measure's own error no longer cancels
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`change`, `low`, `high` and `margin` are on the margin's scale."""
+
+    verdict: Verdict
+    margin: float
+    change: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    runs_needed: int | None = None
+
+
+def judge(old: Measure, new: Measure, margin: Margin, design: Design) -> Judgement:
+    """`old` is finite."""
+    limit = margin.size
+    if not math.isfinite(new.value):
+        return Judgement(Verdict.REGRESSION, limit)
+    change = float(margin.worsening(old.value, new.value))
+    if math.isnan(change):
+        return Judgement(Verdict.REGRESSION, limit)
+    if design.fixed_data or math.isinf(change):
+        return Judgement(_verdict(change, change, change, limit), limit, change, change, change)
+
+    low, high, error = _interval(old, new, margin, design)
+    if math.isnan(low + high):
+        verdict = Verdict.PASS if abs(change) <= ROUNDING * limit else Verdict.INCONCLUSIVE
+        return Judgement(verdict, limit, change)
+    slack = 0.0
+    if not design.same_estimator and margin.scale is Scale.PLAIN and abs(change) > ROUNDING * limit:
+        slack = max(old.allowance, new.allowance)
+    low, high = low - slack, high + slack
+    # Without a change in sight, ask for enough to pass an unchanged filter; with one, to place it.
+    gap = (limit or abs(change)) if low <= 0 else (limit - change if change <= limit else change)
+    needed = _runs_needed(error, gap - slack, len(old.left_out), design)
+    return Judgement(_verdict(change, low, high, limit), limit, change, low, high, needed)
+
+
+def _verdict(change: float, low: float, high: float, limit: float) -> Verdict:
+    if high <= limit:
+        return Verdict.GAIN if high < 0 and change < -ROUNDING * limit else Verdict.PASS
+    return Verdict.REGRESSION if low > 0 and change > limit else Verdict.INCONCLUSIVE
+
+
+def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tuple[float, float, float]:
+    """The bounds of the change, and its standard error. NaN where there is no interval."""
+    groups = len(old.left_out)
+    too_few = margin.scale is Scale.SHARE and design.runs < FEW_RUNS
+    if groups < 2 or groups != len(new.left_out) or too_few:
+        return math.nan, math.nan, math.nan
+    before, after = (margin.scaled(np.append(each.value, each.left_out)) for each in (old, new))
+    if not np.isfinite([before, after]).all():
+        return math.nan, math.nan, math.nan
+
+    def bounds(values: Array, error: float) -> Array:
+        freedom = groups - 1 if old.trusted and new.trusted else _freedom(values[1:])
+        return values[0] + np.array([1, -1]) * stdtrit(freedom, FALSE_ALARM / design.measures) * error
+
+    error = float(standard_error((after - before)[1:]))
+    if margin.scale is Scale.SHARE:
+        # Losses that follow a pattern (every tenth run) fill whole groups. No share can vary by more than this.
+        widest = sum(math.sqrt(max(each.value * (1 - each.value), 0)) for each in (old, new))
+        error = min(error, widest / math.sqrt(design.runs - 1))
+    difference = bounds(after - before, error)
+    if margin.direction:
+        ends = margin.direction * difference
+    else:
+        # |a| - |b| has a kink that a jackknife misses. It depends on a - b and a + b, which have none.
+        total = bounds(after + before, float(standard_error((after + before)[1:])))
+        ends = (np.abs(total + difference[:, None]) - np.abs(total - difference[:, None])) / 2
+    return float(ends.min()), float(ends.max()), error
+
+
+def _freedom(left_out: Array) -> float:
+    """Satterthwaite's degrees of freedom from the kurtosis: about 2 when one group makes the whole spread."""
+    squares = (left_out - left_out.mean()) ** 2
+    most = len(left_out) - 1
+    if not squares.var():
+        return most
+    return float(min(most, 2 * len(squares) * squares.mean() ** 2 / squares.var()))
+
+
+def _runs_needed(error: float, gap: float, groups: int, design: Design) -> int | None:
+    """Runs at which the interval very likely fits into `gap`, rounded up to two digits."""
+    if gap <= 0:
+        return None
+    # The standard error is an estimate itself: plan with its 90% upper bound.
+    variance = design.runs * error**2 * (groups - 1) / chdtri(groups - 1, 0.9)
+    spread = -ndtri(FALSE_ALARM / design.measures) - ndtri(UNSETTLED / design.measures)
+    runs = max(variance * (spread / gap) ** 2, 0) + FEW_RUNS  # the addend pays for Student's wider interval
+    if runs > limits.RUNS:
+        return None
+    step = 10 ** (int(math.log10(runs)) - 1)
+    return math.ceil(runs / step) * step
