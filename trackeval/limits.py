@@ -1,5 +1,7 @@
 """The largest inputs accepted. Each is well above real use; past it, the refusal is quick."""
 
+from numbers import Integral
+
 from trackeval.errors import InputError
 
 STATE_SIZE = 32
@@ -15,3 +17,11 @@ DESCRIPTION_BYTES = 16 * 2**20  # a scenario or filter file
 def refuse_above(limit: int, count: int, what: str) -> None:
     if count > limit:
         raise InputError(f"{what}: {count:,} is above the limit of {limit:,}.")
+
+
+def check_runs(runs: int, seed: int) -> None:
+    if not isinstance(runs, Integral) or runs < 1:
+        raise InputError(f"runs: must be a whole number, 1 or more, but is {runs!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed: must be a whole number, 0 or more, but is {seed!r}.")
+    refuse_above(RUNS, runs, "runs")

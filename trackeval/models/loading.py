@@ -1,5 +1,6 @@
 """From a preset's name, a file or plain data to a scenario."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ def load_scenario(source: ScenarioLike, steps: int | None = None) -> Scenario:
     else:
         path = _find(source)
         document = {"name": path.stem} | read_toml(path)
+        if isinstance(document.get("filters"), list):
+            document["filters"] = [_beside(entry, path.parent) for entry in document["filters"]]
     document = _with_recording(document, path)
     return Scenario.checked(document if steps is None else document | {"steps": steps}, path)
 
@@ -35,6 +38,15 @@ def _find(source: str | PathLike[str]) -> Path:
     raise InputError(f"scenario '{source}' is neither a preset nor a file. {suggest(str(source), presets)}")
 
 
+def _beside(entry: Any, folder: Path) -> Any:
+    """Files in `filters` are found from the scenario's folder."""
+    if not isinstance(entry, str):
+        return entry
+    label, equals, reference = entry.rpartition("=")
+    found = "." in reference and (folder / re.split("[:@]", reference)[0]).is_file()
+    return f"{label}{equals}{folder / reference}" if found else entry
+
+
 def _with_recording(document: dict[str, Any], path: Path) -> dict[str, Any]:
     truth = document.get("truth")
     if not isinstance(truth, dict) or "recording" not in truth:
@@ -44,9 +56,7 @@ def _with_recording(document: dict[str, Any], path: Path) -> dict[str, Any]:
         return document
     from trackeval.io.recording import read_recording
 
-    times, names, values, notes = read_recording(
-        path.parent / recording.file, recording.columns, recording.track
-    )
+    times, names, values, notes = read_recording(path.parent / recording.file, recording.columns, recording.track)
     contents = {
         "names": names,
         "times": (times - times[0]).tolist(),

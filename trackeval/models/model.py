@@ -40,7 +40,7 @@ class Model:
         return replace(self, sensors=tuple(sensor.averaged(observations) for sensor in self.sensors))
 
     def during(self, steps: slice) -> Self:
-        return replace(self, times=self.times[steps], dts=self.dts[steps])
+        return self.at(self.times[steps], self.dts[steps])
 
     def only(self, modes: tuple[str, ...]) -> Self:
         """Without the other modes, nor the components that only they have."""
@@ -58,12 +58,10 @@ class Model:
             prior_modes=normalised(self.prior_modes[kept]),
         )
 
-    def on_clock_of(self, other: "Model", source: object) -> Self:
-        if np.ptp(other.dts) > 1e-6 * other.dts[0] and any(motion.table.F for motion in self.motions):
-            raise InputError(f"{source}: modes: the steps are uneven, but F and Q hold for one dt.")
-        return replace(self, times=other.times, dts=other.dts)
+    def at(self, times: Array, dts: Array) -> Self:
+        return replace(self, times=times, dts=dts)
 
-    def at(self, times: Array) -> Self:
+    def timed(self, times: Array) -> Self:
         """At the times of a measurement file. The prior holds one of the scenario's steps before them."""
         dts = np.diff(times, prepend=times[0] - self.dts[0])
         if not (dts > 0).all():
@@ -71,14 +69,14 @@ class Model:
         usual = np.resize(self.dts, len(dts))
         # Times that were rounded when written still mean the scenario's own steps.
         if np.allclose(dts, usual, rtol=1e-6, atol=4 * np.spacing(np.abs(times).max())):
-            return replace(self, times=times, dts=usual)
+            return self.at(times, usual)
         if any(motion.table.model == "matrices" for motion in self.motions):
             step = np.abs(dts - usual).argmax()
             raise InputError(
                 f"step {step + 1} comes {dts[step]:g} after the one before, but the scenario's F and Q hold"
                 f" for dt = {usual[step]:g}. Give a missed measurement an empty row, or use a named model."
             )
-        return replace(self, times=times, dts=dts)
+        return self.at(times, dts)
 
 
 def normalised(weights: Array) -> Array:

@@ -90,9 +90,7 @@ class Motion:
             half = omega * dt / 2
             position = px + 1j * py + velocity * dt * np.exp(1j * half) * np.sinc(half / np.pi)
             velocity = velocity * np.exp(2j * half)
-            moved[..., self.turn[:4]] = np.stack(
-                [position.real, velocity.real, position.imag, velocity.imag], -1
-            )
+            moved[..., self.turn[:4]] = np.stack([position.real, velocity.real, position.imag, velocity.imag], -1)
         return moved
 
     def jacobian(self, x: Array, dt: float) -> Array:

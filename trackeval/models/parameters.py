@@ -14,17 +14,13 @@ from trackeval.models.model import normalised
 from trackeval.models.scenario import Scenario
 
 
-def with_parameters(
-    scenario: Scenario, values: Mapping[str, float], source: object = "parameters"
-) -> Scenario:
+def with_parameters(scenario: Scenario, values: Mapping[str, float], source: object = "parameters") -> Scenario:
     if not values:
         return scenario
     document = scenario.document()
     for path, value in values.items():
         if path.partition(".")[0] == "stay":
-            transition = (
-                scenario.model().transition if "transition" not in document else document["transition"]
-            )
+            transition = scenario.model().transition if "transition" not in document else document["transition"]
             document["transition"] = _with_stay(np.array(transition), _rows(scenario, path, source), value)
             continue
         for holder, key in _places(document, path, source):
@@ -73,9 +69,7 @@ def _places(document: dict[str, Any], path: str, source: object) -> list[tuple[A
         keys: dict[str, Any] = {key: key for key in holder} if isinstance(holder, dict) else {}
         if isinstance(holder, list):
             keys = {str(index): index for index in range(len(holder))}
-            keys |= {
-                item["name"]: i for i, item in enumerate(holder) if isinstance(item, dict) and "name" in item
-            }
+            keys |= {item["name"]: i for i, item in enumerate(holder) if isinstance(item, dict) and "name" in item}
         if part == "*":
             chosen = sorted(set(keys.values()))
         elif part in keys:

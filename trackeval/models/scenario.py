@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from trackeval import limits
 from trackeval.data import Array
+from trackeval.errors import InputError
 from trackeval.models.document import (
     FieldError,
     Names,
@@ -61,13 +62,16 @@ class Scenario(Sensed):
         owners += [self.truth.recording.names] if self.truth.recording else []
         return self.score or tuple(name for name in self.state if all(name in own for own in owners))
 
-    def clock(self) -> tuple[Array, Array]:
+    def clock(self, steps: int | None = None) -> tuple[Array, Array]:
         """The time of each step, and the time since the one before."""
-        if self.truth.recording:
-            times = np.array(self.truth.recording.times[: self.steps])
+        steps = steps or self.steps
+        if recording := self.truth.recording:
+            if steps > len(recording.times):
+                raise InputError(f"{steps} steps, but the recording has only {len(recording.times)}.")
+            times = np.array(recording.times[:steps])
             return times, np.diff(times, prepend=times[0] - self.dt[0])
-        cycles, place = np.divmod(np.arange(self.steps), len(self.dt))
-        return cycles * sum(self.dt) + np.cumsum(self.dt)[place], np.array(self.dt)[place]
+        cycles, place = np.divmod(np.arange(steps), len(self.dt))
+        return (cycles + 1) * sum(self.dt) - (sum(self.dt) - np.cumsum(self.dt))[place], np.array(self.dt)[place]
 
     def model(self) -> Model:
         prior, count = self.prior, len(self.modes)
@@ -92,14 +96,10 @@ class Scenario(Sensed):
             tables = {f"modes[{index}].{field}": table for field, table in mode.sensor_tables().items()}
             own = stack_sensors(tables, self.state) if tables else usual
             if own.source.tolist() != usual.source.tolist() or (own.angles != usual.angles).any():
-                raise FieldError(
-                    next(iter(tables)), "must measure as many components as the scenario's, in order"
-                )
+                raise FieldError(next(iter(tables)), "must measure as many components as the scenario's, in order")
             for field, table in tables.items():
                 if shared := sorted(table.model_fields_set & {"detection", "tails"}):
-                    raise FieldError(
-                        f"{field}.{shared[0]}", "belongs to the scenario's sensor, for every mode"
-                    )
+                    raise FieldError(f"{field}.{shared[0]}", "belongs to the scenario's sensor, for every mode")
             sensors.append(replace(own, names=usual.names))
         return tuple(sensors)
 
@@ -132,9 +132,7 @@ class Scenario(Sensed):
         for index, leg in enumerate(truth.script or []):
             require_known(f"truth.script[{index}].mode", [leg.mode], self.mode_names, "a mode")
             if leg.rate is not None and self.modes[self.mode_names.index(leg.mode)].model != "turn":
-                raise FieldError(
-                    f"truth.script[{index}].rate", "applies only to a mode whose model is 'turn'"
-                )
+                raise FieldError(f"truth.script[{index}].rate", "applies only to a mode whose model is 'turn'")
         if truth.placement.timing and not truth.script:
             raise FieldError("truth.placement.timing", "shifts a script, but there is none")
         if truth.placement.heading and not {"x", "y"} <= set(self.state):
@@ -158,13 +156,9 @@ class Scenario(Sensed):
         require_shape("truth.recording.values", recording.values, len(recording.times), len(recording.names))
         if (np.diff(recording.times) <= 0).any():
             raise FieldError("truth.recording.times", "must increase")
-        if self.steps > len(recording.times):
-            raise FieldError("steps", f"the recording has only {len(recording.times)}")
         if any(mode.sensor_tables() for mode in self.modes):
             raise FieldError("truth.recording", "has no modes, so no mode can have a sensor of its own")
-        require_known(
-            "sensor", self._sensors()[0].needs, recording.names, "recorded, but the sensor needs it"
-        )
+        require_known("sensor", self._sensors()[0].needs, recording.names, "recorded, but the sensor needs it")
         require_known("score", self.scored, recording.names, "recorded")
 
     @model_validator(mode="after")

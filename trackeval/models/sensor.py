@@ -1,8 +1,7 @@
 """Sensor models: z = h(x) + w, with w ~ N(0, R). Several sensors stack into one measurement."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,54 +47,55 @@ class Sensor:
         """The rows that wrap at ±π."""
         return self.kinds == BEARING
 
-    @cached_property
-    def kinematics(self) -> Array:
-        """The matrix that takes x, y, z, vx, vy and vz from a state; zero for those that it lacks."""
-        return np.array([[float(name == wanted) for name in self.state] for wanted in KINEMATICS])
-
     @property
     def needs(self) -> tuple[str, ...]:
         """The components that the measurement depends on."""
         polar = KINEMATICS[: 6 if RANGE_RATE in self.kinds else 0 if self.linear else 3]
-        return tuple(
-            name for name, used in zip(self.state, self.H.any(0), strict=True) if used or name in polar
-        )
+        return tuple(name for name, used in zip(self.state, self.H.any(0), strict=True) if used or name in polar)
 
     def residual(self, z: Array, predicted: Array) -> Array:
         return np.where(self.angles, wrap(z - predicted), z - predicted)
 
     def measure(self, x: Array) -> Array:
         """h(x), for states on the last axis."""
-        z = x @ self.H.T
+        z = np.einsum("...j,ij->...i", x, self.H)
         for row in np.flatnonzero(self.kinds):
-            z[..., row] = self._polar(row, x)[0]
+            (east, north, up), (vx, vy, vz) = self._relative(row, x)
+            if self.kinds[row] == BEARING:
+                z[..., row] = np.arctan2(north, east)
+            elif self.kinds[row] == ELEVATION:
+                z[..., row] = np.arctan2(up, np.sqrt(east**2 + north**2))
+            else:
+                slant = np.sqrt(east**2 + north**2 + up**2)
+                z[..., row] = slant if self.kinds[row] == RANGE else (east * vx + north * vy + up * vz) / slant
         return z
 
     def jacobian(self, x: Array) -> Array:
         H = np.broadcast_to(self.H, (*x.shape[:-1], *self.H.shape)).copy()
         for row in np.flatnonzero(self.kinds):
-            H[..., row, :] = self._polar(row, x)[1] @ self.kinematics
+            (east, north, up), velocity = self._relative(row, x)
+            ground = np.sqrt(east**2 + north**2)
+            slant = np.sqrt(ground**2 + up**2)
+            if self.kinds[row] == BEARING:
+                slopes = [-north / ground**2, east / ground**2]
+            elif self.kinds[row] == ELEVATION:
+                slopes = [each / (ground * slant**2) for each in (-east * up, -north * up, ground**2)]
+            else:
+                slopes = sight = [east / slant, north / slant, up / slant]
+                if self.kinds[row] == RANGE_RATE:
+                    rate = sum(along * speed for along, speed in zip(sight, velocity, strict=True))
+                    slopes = [
+                        (speed - rate * along) / slant for along, speed in zip(sight, velocity, strict=True)
+                    ] + sight
+            for name, slope in zip(KINEMATICS, slopes, strict=False):
+                if name in self.state:
+                    H[..., row, self.state.index(name)] = slope
         return H
 
-    def _polar(self, row: int, x: Array) -> tuple[Array, Array]:
-        """A row's value, and its gradient by position and velocity."""
-        offset, velocity = x @ self.kinematics[:3].T - self.at[row], x @ self.kinematics[3:].T
-        east, north, up = np.split(offset, 3, axis=-1)
-        ground = np.hypot(east, north)
-        slant = np.hypot(ground, up)
-        by_velocity = np.zeros_like(velocity)
-        if self.kinds[row] == RANGE:
-            value, by_position = slant, offset / slant
-        elif self.kinds[row] == BEARING:
-            value, by_position = np.arctan2(north, east), np.concat([-north, east, 0 * up], -1) / ground**2
-        elif self.kinds[row] == ELEVATION:
-            value = np.arctan2(up, ground)
-            by_position = np.concat([-east * up, -north * up, ground**2], -1) / (ground * slant**2)
-        else:
-            by_velocity = offset / slant
-            value = (by_velocity * velocity).sum(-1, keepdims=True)
-            by_position = (velocity - value * by_velocity) / slant
-        return value[..., 0], np.concat([by_position, by_velocity], -1)
+    def _relative(self, row: int, x: Array) -> tuple[list[Array], list[Array]]:
+        """Position from the row's sensor, and velocity. What the state lacks is zero."""
+        parts: list[Any] = [x[..., self.state.index(name)] if name in self.state else 0.0 for name in KINEMATICS]
+        return [parts[axis] - self.at[row, axis] for axis in range(3)], parts[3:]
 
     def averaged(self, observations: int) -> Self:
         """The sensor whose measurement is the mean of that many independent ones."""
@@ -147,6 +147,4 @@ def _one_sensor(field: str, table: SensorTable, state: tuple[str, ...]) -> Senso
     at = np.zeros((size, 3))
     at[:, ["xyz".index(axis) for axis in axes]] = table.at or 0.0
     R = np.diag(np.square(sigma)) if sigma else np.array(table.R)
-    return Sensor(
-        state, table.names or tuple(rows), np.array([*rows.values()]), np.zeros(size, int), at, H, R
-    )
+    return Sensor(state, table.names or tuple(rows), np.array([*rows.values()]), np.zeros(size, int), at, H, R)

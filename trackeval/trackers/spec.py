@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from trackeval import limits
@@ -78,11 +79,11 @@ class FilterSpec(OwnSpec):
     def model(self, scenario: Scenario, source: object) -> Model:
         """The model that the tracker is given."""
         real = scenario.model()
-        model = self.assumed(scenario, source).model().on_clock_of(real, source)
+        model = self.assumed(scenario, source).model().at(real.times, real.dts)
+        if np.ptp(real.dts) > 1e-6 * real.dts[0] and any(motion.table.F for motion in model.motions):
+            raise InputError(f"{source}: modes: the steps are uneven, but F and Q hold for one dt.")
         if len(model.measured) != len(real.measured):
-            raise InputError(
-                f"{source}: sensor: must measure {', '.join(real.measured)}, as the scenario's does."
-            )
+            raise InputError(f"{source}: sensor: must measure {', '.join(real.measured)}, as the scenario's does.")
         for name in self.only:
             if name not in model.modes:
                 raise InputError(f"{source}: only: '{name}' is not a mode. {suggest(name, model.modes)}")

@@ -1,0 +1,186 @@
+"""Vectors and matrices of `Lanes` whose sizes are known when compiling, and the way to and from NumPy.
+
+Known sizes let the compiler unroll the loops and keep small matrices in registers. Indices are not checked.
+"""
+
+import operator
+from math import prod
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from trackeval.data import Array
+from trackeval.kernels.lanes import VECTOR, WIDTH, lanes
+
+# For annotations.
+Vector = Any
+Matrix = Any
+
+_BYTES = 8 * WIDTH
+_INDEX, _DOUBLE = cgutils.intp_t, ir.DoubleType()
+
+
+class FixedType(types.Type):
+    """A pointer to lanes in C order. A first size of 0 means that it is not known."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        super().__init__(f"Lanes{list(shape)}")
+
+
+register_model(FixedType)(lambda manager, type_: models.PrimitiveModel(manager, type_, VECTOR.as_pointer()))
+
+
+def vector(size: int) -> Vector:
+    """Uninitialised, on the stack."""
+
+
+def matrix(rows: int, columns: int) -> Matrix:
+    """Uninitialised, on the stack."""
+
+
+def _fixed(*sizes: Any) -> FixedType | None:
+    known = all(isinstance(size, types.IntegerLiteral) for size in sizes)
+    return FixedType(tuple(size.literal_value for size in sizes)) if known else None
+
+
+type_callable(vector)(lambda context: lambda size: _fixed(size))
+type_callable(matrix)(lambda context: lambda rows, columns: _fixed(rows, columns))
+type_callable(len)(lambda context: lambda a: types.literal(a.shape[0]) if isinstance(a, FixedType) else None)
+
+
+@lower_builtin(vector, types.Integer)
+@lower_builtin(matrix, types.Integer, types.Integer)
+def _allocate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    with builder.goto_entry_block():
+        storage = builder.alloca(ir.ArrayType(VECTOR, prod(signature.return_type.shape)))
+    return builder.bitcast(storage, VECTOR.as_pointer())
+
+
+@lower_builtin(len, FixedType)
+def _length(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _INDEX(signature.args[0].shape[0])
+
+
+def workspace(*shape: int) -> Array:
+    """Room for lanes outside the stack, aligned as vector loads need."""
+    raw = np.zeros((prod(shape) + 1) * WIDTH)
+    start = -raw.ctypes.data % _BYTES // 8
+    return raw[start : start + prod(shape) * WIDTH].reshape(*shape, WIDTH)
+
+
+@intrinsic
+def view(typing: Any, buffer: Any, like: Any) -> Any:
+    """A `workspace` as any number of items shaped `like` this number, vector or matrix."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(context.make_array(buffer)(context, builder, values[0]).data, VECTOR.as_pointer())
+
+    return FixedType((0, *getattr(like, "shape", ())))(buffer, like), emit
+
+
+def _parts(index: types.Type) -> tuple[types.Type, ...]:
+    return tuple(index) if isinstance(index, types.BaseTuple) else (index,)
+
+
+@type_callable(operator.getitem)
+def _type_item(context: Any) -> Any:
+    def item(array: Any, index: Any) -> types.Type | None:
+        if not isinstance(array, FixedType):
+            return None
+        rest = array.shape[len(_parts(index)) :]
+        return FixedType(rest) if rest else lanes
+
+    return item
+
+
+type_callable(operator.setitem)(
+    lambda context: lambda array, index, value: types.none if isinstance(array, FixedType) else None
+)
+
+
+def _places(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The address of an item; or, where the first index is itself lanes, that of each run's own item."""
+    (array, index), pointer = signature.args[:2], values[0]
+    parts = cgutils.unpack_tuple(builder, values[1]) if isinstance(index, types.BaseTuple) else [values[1]]
+    for axis, (kind, part) in enumerate(zip(_parts(index), parts, strict=True)):
+        if kind != lanes:
+            offset = builder.mul(context.cast(builder, part, kind, types.intp), _INDEX(prod(array.shape[axis + 1 :])))
+            pointer = builder.gep(pointer, [offset], inbounds=True)
+    if _parts(index)[0] != lanes:
+        return [pointer]
+    whole = ir.VectorType(cgutils.int32_t, WIDTH)
+    offsets = builder.mul(builder.fptosi(parts[0], whole), whole([WIDTH * prod(array.shape[1:])] * WIDTH))
+    offsets = builder.add(offsets, whole(list(range(WIDTH))))
+    numbers = builder.bitcast(pointer, _DOUBLE.as_pointer())
+    return [builder.gep(numbers, [builder.extract_element(offsets, _INDEX(lane))]) for lane in range(WIDTH)]
+
+
+def _gathered(builder: Any, places: list[Any]) -> Any:
+    value = VECTOR(None)
+    for lane, place in enumerate(places):
+        value = builder.insert_element(value, builder.load(place), _INDEX(lane))
+    return value
+
+
+@lower_builtin(operator.getitem, FixedType, types.Any)
+def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    places = _places(context, builder, signature, values)
+    if signature.return_type != lanes:
+        return places[0]
+    return builder.load(places[0]) if len(places) == 1 else _gathered(builder, places)
+
+
+@lower_builtin(operator.setitem, FixedType, types.Any, types.Any)
+def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value, places = (
+        context.cast(builder, values[2], signature.args[2], lanes),
+        _places(context, builder, signature, values),
+    )
+    for lane, place in enumerate(places):
+        builder.store(value if len(places) == 1 else builder.extract_element(value, _INDEX(lane)), place)
+    return context.get_dummy_value()
+
+
+def _row(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
+    """For `array[index]`, whose last index is a run: its address, the bytes to the next run, and the runs left."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
+    index = [context.cast(builder, part, kind, types.intp) for part, kind in given]
+    left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
+    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, index)
+    return pointer, cgutils.unpack_tuple(builder, array.strides)[-1], left
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """WIDTH runs from `array[index]` on, with any strides. Past the last run, that one repeats."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, stride, left = _row(context, builder, signature, values)
+        start, last = builder.bitcast(pointer, cgutils.voidptr_t), builder.sub(left, _INDEX(1))
+        runs = [builder.select(builder.icmp_signed("<", _INDEX(i), last), _INDEX(i), last) for i in range(WIDTH)]
+        places = [builder.gep(start, [builder.mul(run, stride)]) for run in runs]
+        return _gathered(builder, [builder.bitcast(place, pointer.type) for place in places])
+
+    return (lanes(array, index), emit) if array.dtype == types.float64 else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Writes to `array[index]` and the runs after it, up to the last."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, _, left = _row(context, builder, signature, values)
+        with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
+            with whole:
+                builder.store(values[2], builder.bitcast(pointer, VECTOR.as_pointer()), align=8)
+            with part:
+                cgutils.raw_memcpy(builder, pointer, cgutils.alloca_once_value(builder, values[2]), left, 8)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, lanes), emit) if array.dtype == types.float64 and array.layout == "C" else None

@@ -1,0 +1,70 @@
+"""exp, log and trigonometry on lanes, to rounding error. The C library's take one run at a time."""
+
+from math import factorial, nan, pi, tan
+
+from trackeval.kernels.lanes import Lanes, exponent, inlined, maximum, minimum, power_of_two, rint, where
+
+# Taylor coefficients, highest power first.
+_EXP = tuple(1 / factorial(k) for k in reversed(range(14)))
+_ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(10)))
+_ATAN = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(20)))
+_COS = tuple((-1) ** k / factorial(2 * k) for k in reversed(range(11)))
+_SINC = tuple((-1) ** k / factorial(2 * k + 1) for k in reversed(range(11)))
+_SINC_SLOPE = tuple((-1) ** k * 2 * k / factorial(2 * k + 1) for k in reversed(range(1, 12)))
+# ln 2 in two parts, so that whole multiples of the first are exact.
+_LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
+_LN2 = _LN2_HIGH + _LN2_LOW
+_TAN_EIGHTH = tan(pi / 8)
+
+
+@inlined
+def _series(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    total = coefficients[0] * x + coefficients[1]
+    for power in range(2, len(coefficients)):
+        total = total * x + coefficients[power]
+    return total
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """For x up to 709. Below -700 it is 0: smaller numbers would slow the processor down."""
+    bounded = maximum(-700.0, x)
+    k = rint(bounded * (1 / _LN2))
+    return where(x < -700.0, 0.0, _series(bounded - k * _LN2_HIGH - k * _LN2_LOW, _EXP) * power_of_two(k))
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """For finite positive x; NaN for the rest."""
+    k = exponent(x * 2**0.5)
+    mantissa = x * power_of_two(-k)
+    s = (mantissa - 1) / (mantissa + 1)
+    return where(x > 0, k * _LN2 + 2 * s * _series(s * s, _ATANH), nan)
+
+
+@inlined
+def cos_and_sinc(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """cos x, sin(x) / x, and the slope of sin(x) / x."""
+    half_turns = rint(x * (1 / pi))
+    r = x - half_turns * pi
+    sign = where(rint(half_turns * 0.5) * 2 == half_turns, 1.0, -1.0)
+    cos, sinc = sign * _series(r * r, _COS), _series(r * r, _SINC)
+    sinc = where(half_turns == 0, sinc, sign * r * sinc / x)
+    return cos, sinc, where(half_turns == 0, r * _series(r * r, _SINC_SLOPE), (cos - sinc) / x)
+
+
+@inlined
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    small, large = minimum(abs(x), abs(y)), maximum(abs(y), abs(x))
+    wide = small > _TAN_EIGHTH * large
+    t = where(wide, small - large, small) / where(wide, small + large, where(large == 0, 1.0, large))
+    angle = t * _series(t * t, _ATAN) + where(wide, pi / 4, 0.0)
+    angle = where(abs(y) > abs(x), pi / 2 - angle, angle)
+    angle = where(x < 0, pi - angle, angle)
+    return where(y < 0, -angle, angle)
+
+
+@inlined
+def wrap(angle: Lanes) -> Lanes:
+    """Into [-π, π]."""
+    return angle - 2 * pi * rint(angle * (1 / (2 * pi)))

@@ -1,0 +1,134 @@
+"""A bank of log-weighted Gaussians, and the two ways to reduce it: merging and pruning."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trackeval.data import Array
+from trackeval.kernels.arrays import Matrix, Vector, vector, view, workspace
+from trackeval.kernels.codes import TIE
+from trackeval.kernels.elementary import exp, log
+from trackeval.kernels.lanes import Lanes, inlined, maximum, minimum, routine, spread, where
+
+# The log-weight of what cannot happen. It is finite, so that a mode with no weight at all still merges to numbers.
+IMPOSSIBLE = -1e300
+
+
+class Bank(NamedTuple):
+    """Only the lower triangles of the covariances are kept."""
+
+    weight: Vector  # (Gaussian,) logarithms
+    mode: Vector  # the latest mode of each
+    mean: Matrix
+    covariance: Matrix
+
+
+def bank_space(banks: int, size: int, n: int) -> Bank:
+    return Bank(*(workspace(banks, size, *shape) for shape in ((), (), (n,), (n, n))))
+
+
+@inlined
+def bank_in(space: Bank, index: int, x: Vector, P: Matrix) -> Bank:
+    """One of the banks in a `bank_space`, for Gaussians shaped like x and P."""
+    weight, mode = view(space.weight[index], 0.0), view(space.mode[index], 0.0)
+    return Bank(weight, mode, view(space.mean[index], x), view(space.covariance[index], P))
+
+
+@inlined
+def get(bank: Bank, index: int | Lanes, x: Vector, P: Matrix) -> None:
+    for i in range(len(x)):
+        x[i] = bank.mean[index, i]
+        for j in range(i + 1):
+            P[i, j] = P[j, i] = bank.covariance[index, i, j]
+
+
+@inlined
+def put(bank: Bank, index: int, weight: Lanes, mode: Lanes, x: Vector, P: Matrix) -> None:
+    bank.weight[index], bank.mode[index] = weight, mode
+    for i in range(len(x)):
+        bank.mean[index, i] = x[i]
+        for j in range(i + 1):
+            bank.covariance[index, i, j] = P[i, j]
+
+
+@inlined
+def normalise(weight: Vector, first: int, end: int, stride: int, share: Vector) -> Lanes:
+    """Turns those log-weights into shares that sum to 1, and gives the log of their sum."""
+    peak, total = weight[first], spread(0.0)
+    for h in range(first + stride, end, stride):
+        peak = maximum(weight[h], peak)
+    for h in range(first, end, stride):
+        share[h] = exp(weight[h] - peak)
+        total += share[h]
+    scale = 1 / total
+    for h in range(first, end, stride):
+        share[h] *= scale
+    return peak + log(total)
+
+
+@inlined
+def merge(
+    mean: Matrix, covariance: Matrix, share: Vector, first: int, end: int, stride: int, x: Vector, P: Matrix
+) -> None:
+    """The one Gaussian with the mean and covariance of the mixture."""
+    n = len(x)
+    deviation = vector(n)
+    for i in range(n):
+        x[i] = 0.0
+        for j in range(i + 1):
+            P[i, j] = 0.0
+    for h in range(first, end, stride):
+        for i in range(n):
+            x[i] += share[h] * mean[h, i]
+    for h in range(first, end, stride):
+        for i in range(n):
+            deviation[i] = mean[h, i] - x[i]
+            for j in range(i + 1):
+                P[i, j] += share[h] * (covariance[h, i, j] + deviation[i] * deviation[j])
+    for i in range(n):
+        for j in range(i):
+            P[j, i] = P[i, j]
+
+
+@routine
+def likeliest(weight: Vector, count: int, keep: int, network: Array, ranked: Vector, survivor: Vector) -> None:
+    """The indices of the `keep` largest of `count` weights, in their own order. Of tied ones, the earliest."""
+    for h in range(count):
+        ranked[h] = weight[h]
+    for pair in range(len(network)):
+        upper, lower = network[pair, 0], network[pair, 1]
+        if lower < count:
+            a, b = ranked[upper], ranked[lower]
+            ranked[upper], ranked[lower] = maximum(a, b), minimum(a, b)
+    above, below = ranked[keep - 1] + TIE, ranked[keep - 1] - TIE
+
+    places_for_ties, kept = spread(keep), spread(0.0)
+    for h in range(count):
+        places_for_ties -= where(weight[h] > above, 1.0, 0.0)
+    for h in range(count):
+        tied = (weight[h] <= above) & (weight[h] >= below) & (places_for_ties > 0)
+        places_for_ties -= where(tied, 1.0, 0.0)
+        survivor[kept] = h  # overwritten by the next, unless this one is kept
+        kept += where(tied | (weight[h] > above), 1.0, 0.0)
+
+
+def selection_network(count: int, keep: int) -> Array:
+    """Pairs to put in falling order, after which place `keep - 1` holds the value of that rank.
+
+    Every run makes the same comparisons, which a sort with branches would not. This is Batcher's merge exchange
+    (Knuth, volume 3, algorithm 5.2.2M) without the comparisons that cannot reach that place.
+    """
+    stages, places = [], np.arange(count)
+    p = top = 2 ** (count - 1).bit_length() // 2
+    while p:
+        q, r, d = top, 0, p
+        while d:
+            upper = places[(places & p == r) & (places + d < count)]
+            stages.append(np.stack([upper, upper + d], axis=1))
+            q, r, d = q // 2, p, q - p
+        p //= 2
+    matters = places == keep - 1
+    for index in reversed(range(len(stages))):
+        stages[index] = stages[index][matters[stages[index]].any(axis=1)]
+        matters[stages[index]] = True
+    return np.concat([np.empty((0, 2), int), *stages]).astype(np.int32)

@@ -1,0 +1,85 @@
+"""Seeded runs of a scenario: truth, and what the sensors make of it."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from trackeval.data import Array, Block, components, runs_first
+from trackeval.models.scenario import Scenario
+from trackeval.models.sensor import wrap
+from trackeval.models.streams import Streams
+from trackeval.models.truth import Truth, square_root
+
+# The keys that shape truth and measurements.
+_DATA_KEYS = {"steps", "dt", "state", "modes", "transition", "prior", "truth", "sensor", "sensors"}
+
+
+class Simulator:
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        self.scenario, self.seed, self.model = scenario, seed, scenario.model()
+        self.truth = Truth(scenario, self.model)
+        own_sensors = any(mode.sensor_tables() for mode in scenario.modes)
+        self.sensors = self.model.sensors if own_sensors else self.model.sensors[:1]
+        self.roots = [square_root(sensor.R) for sensor in self.sensors]
+
+    def draw(self, first_run: int, runs: int) -> "Draw":
+        streams = Streams(self.seed, first_run, runs, self.scenario.steps)
+        states, modes = self.truth.draw(streams)
+        white = np.moveaxis(streams.normal("noise", streams.steps, len(self.model.measured)), 0, -1).copy()
+        exact, noise = self.sensors[0].measure(states), runs_first(np.einsum("ij,sjr->sir", self.roots[0], white))
+        for mode in range(1, len(self.sensors)):
+            here = np.equal(modes, mode)
+            exact[here] = self.sensors[mode].measure(states[here])
+            noise[here] = runs_first(white)[here] @ self.roots[mode].T
+        detection = np.array([table.detection for table in self.scenario.sensor_tables().values()])
+        if (detection < 1).any():
+            missed = streams.uniform("detection", streams.steps, len(detection)) >= detection
+            exact[missed[..., self.sensors[0].source]] = np.nan
+        return Draw(self, streams, states, modes, exact, noise)
+
+    def data_hash(self) -> str:
+        """Of what makes the data, and of a sample of it, since NumPy's random streams may change.
+
+        The sample is rounded: processors differ in the last bits.
+        """
+        recipe = self.scenario.model_dump(mode="json", include=_DATA_KEYS, exclude_defaults=True)
+        block = self.draw(0, 4).block()
+        assert block.measurements is not None
+        sample = np.nan_to_num(block.measurements[:, :50]).astype("<f4").tobytes()
+        return sha256(json.dumps([recipe, self.seed], sort_keys=True).encode() + sample).hexdigest()
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Consecutive runs, with the sensor noise kept apart so that it can be scaled."""
+
+    simulator: Simulator
+    streams: Streams
+    states: Array  # every component, scored or not
+    modes: Array | None
+    exact: Array  # h(x); NaN where missed
+    noise: Array
+
+    def block(self, observations: int = 1) -> Block:
+        """Each measurement is the mean of that many independent ones, which are all missed together."""
+        scenario, sensor = self.simulator.scenario, self.simulator.sensors[0]
+        measurements = self.noise * observations**-0.5
+        for index, table in enumerate(scenario.sensor_tables().values()):
+            if table.tails:
+                each = (self.streams.tail_variance("noise tails", table.tails, index, n) for n in range(observations))
+                measurements[..., sensor.source == index] *= np.sqrt(sum(each) / observations)[..., None]
+        measurements += self.exact
+        for row in np.flatnonzero(sensor.angles):
+            measurements[..., row] = wrap(measurements[..., row])
+        truth = components(self.states, scenario.state, scenario.scored)
+        for shared in (truth, measurements):
+            shared.flags.writeable = False
+        return Block(
+            self.streams.first_run, self.simulator.model.times, scenario.scored, truth, self.modes, measurements
+        )
+
+
+def simulate(scenario: Scenario, seed: int, first_run: int, runs: int) -> Block:
+    return Simulator(scenario, seed).draw(first_run, runs).block()

@@ -1,0 +1,45 @@
+"""Random numbers that belong to run numbers: a run is the same however a study is cut up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import SFC64, Generator, SeedSequence
+
+from trackeval.data import Array
+
+# Each purpose has a stream of its own, so that adding misses, say, leaves the trajectories as they were.
+PURPOSES = ("start", "first mode", "modes", "process", "process tails", "noise", "noise tails", "detection", "offset", "heading", "timing")  # fmt: skip
+
+# Starting a generator costs as much as thousands of draws, so short runs share one, and take turns in order.
+_SHARING, _SHORT = 80, 2_000
+
+
+@dataclass(frozen=True)
+class Streams:
+    seed: int
+    first_run: int
+    runs: int
+    steps: int
+
+    def normal(self, purpose: str, *shape: int) -> Array:
+        return self._draw(purpose, shape, lambda generator, out: generator.standard_normal(out=out))
+
+    def uniform(self, purpose: str, *shape: int) -> Array:
+        return self._draw(purpose, shape, lambda generator, out: generator.random(out=out))
+
+    def tail_variance(self, purpose: str, freedom: float, *key: int) -> Array:
+        """(run, step) factors of mean 1 on a Gaussian's covariance that turn it into Student's t."""
+        gamma = self._draw(purpose, (self.steps,), lambda rng, out: rng.standard_gamma(freedom / 2, out=out), *key)
+        return (freedom - 2) / (2 * gamma)
+
+    def _draw(
+        self, purpose: str, shape: tuple[int, ...], fill: Callable[[Generator, Array], object], *key: int
+    ) -> Array:
+        sharing = _SHARING if self.steps <= _SHORT else 1
+        first, skipped = divmod(self.first_run, sharing)
+        drawn = np.empty((skipped + self.runs, *shape))
+        for index, start in enumerate(range(0, len(drawn), sharing), first):
+            seeds = SeedSequence(self.seed, spawn_key=(PURPOSES.index(purpose), index, *key))
+            fill(Generator(SFC64(seeds)), drawn[start : start + sharing])
+        return drawn[skipped:]

@@ -1,0 +1,90 @@
+"""The true trajectories and modes of a scenario: drawn, scripted or recorded, and then placed."""
+
+import numpy as np
+
+from trackeval.data import Array, components, runs_first
+from trackeval.errors import InputError
+from trackeval.kernels.paths import draw_modes, trajectories
+from trackeval.models.compiled import motion_tables
+from trackeval.models.model import Model
+from trackeval.models.motion import Motion, axes_of
+from trackeval.models.scenario import Scenario
+from trackeval.models.streams import Streams
+
+
+def square_root(covariance: Array) -> Array:
+    """Lower triangular, and for singular covariances too. Unlike eigenvectors, it is the same on every machine."""
+    root = np.zeros_like(covariance)
+    for j in range(covariance.shape[-1]):
+        rest = covariance[..., j:, j] - np.einsum("...ik,...k->...i", root[..., j:, :j], root[..., j, :j])
+        usable = rest[..., :1] > 1e-12 * covariance[..., j, j, None]
+        root[..., j:, j] = np.where(usable, rest / np.sqrt(np.where(usable, rest[..., :1], 1)), 0)
+    return root
+
+
+class Truth:
+    def __init__(self, scenario: Scenario, model: Model) -> None:
+        self.scenario, self.model, self.table = scenario, model, scenario.truth
+        # A leg with a turn rate of its own moves by a motion of its own, under its mode's name.
+        motions, labels, script = list(model.motions), list(range(len(model.modes))), []
+        for leg in self.table.script or []:
+            mode = model.modes.index(leg.mode)
+            if leg.rate is not None:
+                motions.append(Motion(motions[mode].table.model_copy(update={"rate": leg.rate}), model.state))
+                labels.append(mode)
+            script.append(np.full(min(leg.steps, 2 * scenario.steps), mode if leg.rate is None else len(motions) - 1))
+        self.script = np.concat(script) if script else None
+        self.labels = np.array(labels, np.int8)
+        self.motions = motion_tables(motions, model.dts)
+        self.roots = square_root(self.motions.Q * self.table.noise)
+
+    def draw(self, streams: Streams) -> tuple[Array, Array | None]:
+        """States (run, step, component) and modes (run, step). A recording has no modes."""
+        if recording := self.table.recording:
+            path = components(np.array(recording.values[: streams.steps]), recording.names, self.model.state)
+            states = runs_first(np.repeat(path[..., None], streams.runs, axis=-1))
+            return self._placed(states, states[:, 0].copy(), streams), None
+
+        n, model = len(self.model.state), self.model
+        start = model.prior_mean + streams.normal("start", n) @ square_root(model.prior_covariance).T
+        start = start if self.table.start is None else np.tile(self.table.start, (streams.runs, 1))
+        noise = streams.normal("process", streams.steps, n)
+        if self.table.tails:
+            noise *= np.sqrt(streams.tail_variance("process tails", self.table.tails))[..., None]
+        motion = self._drawn_motions(streams) if self.script is None else self._scripted_motions(streams)
+        states = np.empty((streams.steps, n, streams.runs))
+        kernel = trajectories(n, bool((self.motions.turn >= 0).any()))
+        kernel(start.T, motion.astype(float), np.moveaxis(noise, 0, -1), self.motions, self.roots, states)
+        if not (np.abs(states[-1]) < 1e150).all():
+            raise InputError(f"{self.scenario.name}: modes: the true state overflows. Is an F unstable?")
+        modes = motion if self.script is None else self.labels[motion]
+        return self._placed(runs_first(states), start, streams), modes.T
+
+    def _drawn_motions(self, streams: Streams) -> Array:
+        modes = np.zeros((streams.steps, streams.runs), np.int8)
+        if len(self.model.modes) > 1:
+            first = np.searchsorted(self.model.prior_modes.cumsum()[:-1], streams.uniform("first mode"), "right")
+            draw_modes(first, self.model.transition.cumsum(axis=1), streams.uniform("modes", streams.steps), modes)
+        return modes
+
+    def _scripted_motions(self, streams: Streams) -> Array:
+        """The first leg reaches back, and the last goes on, as far as needed."""
+        assert self.script is not None
+        most = self.table.placement.timing
+        delay = (streams.uniform("timing") * (2 * most + 1)).astype(int) - most
+        return self.script.take(np.arange(streams.steps)[:, None] - delay, mode="clip")
+
+    def _placed(self, states: Array, start: Array, streams: Streams) -> Array:
+        placement, state = self.table.placement, self.model.state
+        if placement.heading:
+            turn = np.exp(1j * placement.heading * (2 * streams.uniform("heading", 1) - 1))
+            for prefix in ("", "v", "a"):
+                if f"{prefix}x" in state and f"{prefix}y" in state:
+                    x, y = state.index(f"{prefix}x"), state.index(f"{prefix}y")
+                    pivot = 0 if prefix else start[:, [x]] + 1j * start[:, [y]]
+                    turned = pivot + turn * (states[..., x] + 1j * states[..., y] - pivot)
+                    states[..., x], states[..., y] = turned.real, turned.imag
+        if placement.offset:
+            axes = [state.index(axis) for axis in axes_of(state)]
+            states[..., axes] += placement.offset * streams.normal("offset", 1, len(axes))
+        return states

@@ -1,0 +1,62 @@
+"""The compiled back end."""
+
+from functools import cache
+
+import numpy as np
+
+from trackeval.data import Array, Estimates, runs_first
+from trackeval.kernels.arrays import workspace
+from trackeval.kernels.codes import FAMILIES
+from trackeval.kernels.lanes import WIDTH
+from trackeval.kernels.mixture import IMPOSSIBLE, bank_space, selection_network
+from trackeval.kernels.recursion import Filter, Output, Space, recursion
+from trackeval.kernels.sigma import sigma_points
+from trackeval.models.compiled import motion_tables, sensor_tables
+from trackeval.models.model import Model
+from trackeval.trackers.protocol import Design
+
+# Runs are stepped together while their banks fit in this much of the processor's cache.
+_BANK_BYTES = 2**18
+_MOST_TOGETHER = 32
+
+_network = cache(selection_network)
+
+
+def run(
+    design: Design, model: Model, measurements: Array, mean: Array, covariance: Array, diagnostics: bool
+) -> Estimates:
+    runs, steps, m = measurements.shape
+    n, modes = len(model.state), len(model.modes)
+    keep = min(design.hypotheses, modes ** min(steps, 64)) if design.family == "mht" else modes
+    size = max(keep, modes)
+    filter = Filter(
+        FAMILIES.index(design.family),
+        keep,
+        _network(size * modes, keep),
+        _log(model.transition),
+        _log(model.prior_modes),
+        sigma_points(n, design.alpha, design.beta, design.kappa),
+    )
+    together = int(np.clip(_BANK_BYTES // (size * (n * n + n + 2) * WIDTH * 8), 1, _MOST_TOGETHER))
+    space = Space(
+        bank_space(min(together, -(-runs // WIDTH)), size, n),
+        bank_space(1, size * modes, n),
+        bank_space(1, size * modes, m),
+        workspace(3, size * modes + 1),
+    )
+    extra = steps if diagnostics else 0
+    shapes = (steps, n), (steps, n, n), (steps, modes), (extra,), (extra, m)
+    out = Output(*(np.empty((*shape, runs)) for shape in shapes))
+    given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
+
+    jacobians, sigma = (not model.linear and (design.rule == "ekf") == wanted for wanted in (True, False))
+    recursion(n, m, jacobians, sigma)(
+        *given, filter, motion_tables(model.motions, model.dts), sensor_tables(model.sensors), space, out
+    )
+
+    views = [runs_first(array) if array.size else None for array in out]
+    return Estimates(runs_first(out.mean), views[1], views[2], model.state, model.modes, views[3], views[4])
+
+
+def _log(probabilities: Array) -> Array:
+    return np.log(probabilities, out=np.full_like(probabilities, IMPOSSIBLE), where=probabilities > 0)

@@ -1,0 +1,137 @@
+"""From what a user types, or passes to `compare`, to filters that are ready to run."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+from trackeval.data import Array, Estimates
+from trackeval.errors import InputError, suggest
+from trackeval.models.document import read_toml
+from trackeval.models.model import Model
+from trackeval.models.scenario import Scenario
+from trackeval.presets import FILTERS, presets_in
+from trackeval.trackers.builtin import BuiltIn
+from trackeval.trackers.protocol import Tracker
+from trackeval.trackers.spec import FilterSpec
+from trackeval.trackers.start import check_start
+
+# A name or reference as on the command line, a filter file or its keys, or the user's own Python object.
+FilterLike = Any
+Filters = Mapping[str, FilterLike] | Iterable[FilterLike] | str | None
+
+BACKENDS = ("compiled", "filterpy", "stonesoup")
+RULES = ("ekf", "ukf", "ckf")
+
+
+@dataclass(frozen=True)
+class Filter:
+    label: str
+    spec: FilterSpec
+    tracker: Tracker
+    model: Model  # what it assumes
+
+    @property
+    def compiled(self) -> bool:
+        return bool(self.spec.family) and self.spec.backend == "compiled"
+
+    def track(self, measurements: Array, first_run: int, observations: int = 1) -> Estimates:
+        """Each measurement is the mean of `observations`."""
+        # The mean of N like Kalman filters, one on each sensor, is one of them fed the mean measurement.
+        told = observations if self.spec.fusion == "centralised" else 1
+        return self.tracker.track(self.model.averaged(told), measurements, first_run)
+
+
+def resolve_all(scenario: Scenario, filters: Filters) -> list[Filter]:
+    if isinstance(filters, Mapping):
+        resolved = [resolve(scenario, each, str(label)) for label, each in filters.items()]
+    else:
+        several = scenario.filters if filters is None else filters if isinstance(filters, list | tuple) else [filters]
+        resolved = [resolve(scenario, each) for each in several]
+    labels = [each.label for each in resolved]
+    if not labels:
+        raise InputError("filters: name at least one.")
+    for label in labels:
+        if labels.count(label) > 1:
+            raise InputError(f"filters: two are called '{label}'. Rename one by putting LABEL= in front.")
+    return resolved
+
+
+def resolve(scenario: Scenario, given: FilterLike, label: str = "") -> Filter:
+    target = None
+    if isinstance(given, str | PathLike):
+        typed_label, source = _split_label(fspath(given))
+        spec, name = _named(scenario, source)
+        label = label or typed_label or spec.label or name
+    elif isinstance(given, dict | FilterSpec):
+        source = f"filter '{label}'" if label else "filter"
+        spec = FilterSpec.checked(given, source)
+        label = label or spec.label or spec.family or "own"
+    else:
+        from trackeval.trackers.own import reference
+
+        target, source = given, reference(given)
+        spec = FilterSpec(python=source)
+        label = label or getattr(given, "__name__", type(given).__name__)
+
+    model = spec.model(scenario, source)
+    if spec.family:
+        check_start(model, source)
+        return Filter(label, spec, BuiltIn(spec.design(), spec.backend), model)
+    from trackeval.trackers.own import own_tracker
+
+    return Filter(label, spec, own_tracker(spec, target), model)
+
+
+def _split_label(text: str) -> tuple[str, str]:
+    """Labels and paths may both hold an '=': the longest ending that names a file is the filter."""
+    cuts = [0, *(found.end() for found in re.finditer("=", text))]
+    cut = next((cut for cut in cuts if isfile(re.sub(r"[:@][\w.]+$", "", text[cut:]))), cuts[-1])  # noqa: PTH113
+    return text[: max(cut - 1, 0)].strip(), text[cut:].strip()
+
+
+def _named(scenario: Scenario, text: str) -> tuple[FilterSpec, str]:
+    """The filter, and the label that it has unless it is given one."""
+    name, backend = re.fullmatch(r"(.*?)(?:@(\w+))?", text, re.DOTALL).groups()  # type: ignore[union-attr]
+    if backend and backend.lower() not in BACKENDS:
+        raise InputError(f"filter '{text}': unknown back end '{backend}'. {suggest(backend, BACKENDS)}")
+    path, folder, source = Path(name), Path.cwd(), text
+    if name in scenario.filter:
+        document, source = scenario.filter[name], f"{scenario.name}: filter.{name}"
+        if "family" not in document:
+            raise InputError(f"{source}: family: is missing. Your own tracker goes in a filter file.")
+    elif path.suffix.lower() == ".toml":
+        document, folder, source, name = read_toml(path), path.parent, name, path.stem
+    elif path.suffix.lower() in (".yaml", ".yml"):
+        document, name = {"stonesoup": name}, path.stem
+    elif ":" in name or path.suffix == ".py":
+        document, name = {"python": name}, name.rpartition(":")[2]
+    else:
+        document = _preset(scenario, name)
+    if backend:
+        document, name = document | {"backend": backend.lower()}, f"{name}@{backend}"
+    spec = FilterSpec.checked(document, source).located(folder)
+    return (spec.model_copy(update={"label": f"{spec.label}@{backend}"}) if spec.label and backend else spec), name
+
+
+def _preset(scenario: Scenario, name: str) -> dict[str, Any]:
+    """A preset file, where `mhtK` sets K and a suffix sets the rule; or RULE-MODE, a single filter."""
+    presets, (head, _, tail) = presets_in(FILTERS), name.partition("-")
+    head = head.lower()
+    if name.lower() in presets:
+        return read_toml(presets[name.lower()])
+    if head in ("kf", *RULES):
+        return {"family": "kf", "rule": "ekf" if head == "kf" else head, "only": [tail] if tail else []}
+    if tail.lower() in ("", *RULES):
+        rule = {"rule": tail.lower()} if tail else {}
+        if re.fullmatch("mht[0-9]{1,12}", head):
+            return {"family": "mht", "hypotheses": int(head[3:])} | rule
+        if head in presets:
+            return read_toml(presets[head]) | rule
+    families = ("imm", "gpb1", "gpb2", "mht16")
+    known = [*presets, *scenario.filter, *(f"{family}-{rule}" for family in families for rule in RULES)]
+    known += ["kf", *RULES] if len(scenario.modes) == 1 else [f"kf-{mode}" for mode in scenario.mode_names]
+    raise InputError(f"unknown filter '{name}'. {suggest(name, known)}")
