@@ -8,7 +8,7 @@ from trackeval.data import Array
 from trackeval.metrics import curves
 from trackeval.metrics.error import NO_ROWS
 from trackeval.metrics.rows import Chunk, Ensemble
-from trackeval.metrics.scores import Consistency, Scores
+from trackeval.metrics.scores import Consistency, Scores, Verdict
 from trackeval.metrics.sums import Sums, all_groups
 from trackeval.metrics.tails import Tail
 from trackeval.metrics.values import Curve, Measure, half_width, p_value
@@ -38,6 +38,7 @@ class Tally:
     def add_ratios(self, chunk: Chunk, names: tuple[str, str, str]) -> None:
         from trackeval.metrics.loops import credibility_ratios
 
+        assert chunk.nees is not None
         if self.ratios.shape[1:] != chunk.counted.shape:
             self.ratios = np.empty((3, *chunk.counted.shape))
         credibility_ratios(chunk.errors, chunk.nees, chunk.counted, self.ratios, self.scratch)
@@ -118,6 +119,7 @@ def consistency(scores: Scores, window: range) -> Consistency | None:
     p, half = p_value(anees.value - 1, anees.left_out), float(half_width(anees.left_out))
     found = f"ANEES is {anees.value:.3f}"
     accepted = f"{max(1 - half, 0):.3f} to {1 + half:.3f}"
+    verdict: Verdict
     # A heavy tail can only raise the true mean, so it spoils every verdict but this first one.
     if p < 0.05 and anees.value > 1:
         verdict, why = "optimistic", f", above {accepted}: the covariance is too small"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackeval.data import GROUPS, Array, Estimates, runs_last
+from trackeval.data import GROUPS, Array, Estimates
+from trackeval.metrics.rows import floats
 from trackeval.metrics.sums import Sums, measured
 from trackeval.metrics.tails import Tail
 from trackeval.metrics.values import Measure, p_value
@@ -16,11 +17,11 @@ _FEW_RUNS = 20  # below this, `innovation_tests` takes stretches of time as its 
 
 def observe(estimates: Estimates, inside: Array) -> dict[str, Array]:
     """Each run's sums over the rows `inside`, which is (step, run)."""
-    by_run = {}
+    by_run: dict[str, Array] = {}
     if estimates.innovation is not None:
         by_run |= _innovation_sums(estimates.innovation, inside)
     if estimates.log_likelihood is not None:
-        logs = runs_last(estimates.log_likelihood).astype(float, copy=False)
+        logs = floats(estimates.log_likelihood)
         logs = logs if inside.all() else np.where(inside, logs, 0)
         # NumPy sums a lone column in another order, which would make rounding depend on the blocks.
         by_run["log_likelihood"] = logs.sum(axis=0) if logs.shape[1] > 1 else logs.cumsum()[-1:]
@@ -32,7 +33,7 @@ def _innovation_sums(innovation: Array, inside: Array) -> dict[str, Array]:
     from trackeval.metrics.loops import add_innovations
 
     sums = np.zeros((len(_INNOVATION_SUMS), len(innovation)))
-    add_innovations(np.require(runs_last(innovation), float, "W"), inside, sums)
+    add_innovations(floats(innovation), inside, sums)
     return dict(zip(_INNOVATION_SUMS, sums, strict=True))
 
 

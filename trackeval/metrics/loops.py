@@ -17,7 +17,7 @@ _exact = njit(cache=True, nogil=True, error_model="numpy")
 
 @njit(inline="always")
 def _log(x: float) -> float:
-    """ln x for normal positive x, to 1e-15. Unlike the C library's, it vectorises."""
+    """ln x for normal positive x, to 1e-15. Unlike the C library's, it vectorises (outside a branch)."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
@@ -88,22 +88,22 @@ def normalise(errors: Array, covariance: Array, nees: Array, lower: Array, white
 def add_lengths(squares: Array, counted: Array, by_run: Array, histogram: Array) -> tuple[int, int]:
     """Add each run's |e|^2, |e|, 1 / |e| and ln |e|, and count |e|^2 in a (bin, group) histogram.
 
-    Errors of zero enter the first bin and no sum. Returns the bits of the least other and the largest |e|^2.
+    Errors of zero enter the first bin. Returns the bits of the least other |e|^2, and of the largest.
     """
     steps, runs = squares.shape
     groups = histogram.shape[1]
     least, largest = 2**63 - 1, 0
     for k in range(steps):
         for r in range(runs):
-            square = squares[k, r]
-            bits = np.float64(square).view(np.int64)
-            positive = bits >> SHIFT > 0
+            square, weight = squares[k, r], np.float64(counted[k, r])
             length = math.sqrt(square)
             by_run[0, r] += square
             by_run[1, r] += length
-            by_run[2, r] += 1 / length if positive else 0.0
-            by_run[3, r] += _log(square) / 2 if positive else 0.0
-            least = min(least, bits if positive else 2**63 - 1)
+            by_run[2, r] += weight / (length + (1 - weight))
+            by_run[3, r] += weight * _log(square) / 2
+        for r in range(runs):
+            bits = int(np.float64(squares[k, r]).view(np.int64))
+            least = min(least, bits if bits >> SHIFT else 2**63 - 1)
             largest = max(largest, bits)
         group = 0
         for r in range(runs):
@@ -145,7 +145,7 @@ def credibility_ratios(errors: Array, nees: Array, counted: Array, out: Array, s
         for r in range(runs):
             ratio = nees[k, r] / weight[r]
             usable = full_rank & (ratio > 0) & (ratio < np.inf)
-            log = _log(ratio) if usable else 0.0
+            log = _log(ratio if usable else 1.0)
             absolute[r], plain[r], defined[r] = abs(log), log, usable
             weight[r] = 1 / (weight[r] * count) if usable else 0.0
             signed[r] = weight[r] if log > 0 else -weight[r]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackeval.data import ENSEMBLE, GROUPS, Array, Block, Estimates, runs_last
+from trackeval.data import ENSEMBLE, GROUPS, Array, Block, Estimates, runs_first, runs_last
 from trackeval.metrics.settings import Settings
 
 _CHUNK = 2**16  # rows handled at a time, to stay in the cache
@@ -34,9 +34,11 @@ class Chunk(NamedTuple):
     counted: Array
 
 
-def _floats(array: Array) -> Array:
-    # One array type for the compiled loops, since each further type costs a compile.
-    return np.require(runs_last(array), float, "W")
+def floats(array: Array) -> Array:
+    """With runs last, and always as the same array type, since each further type costs a compile."""
+    view = runs_last(array).astype(float, copy=False).view()
+    view.flags.writeable = False
+    return view
 
 
 def _nees(errors: Array, covariance: Array, draw: bool) -> Array:
@@ -51,16 +53,16 @@ def observe(settings: Settings, block: Block, estimates: Estimates) -> tuple[Row
     """The filter's rows, those of a perfect filter with its covariances, and which runs have no estimate."""
     from trackeval.metrics.loops import subtract
 
-    truth = _floats(block.truth)
+    truth = floats(block.truth)
     errors = np.empty_like(truth)
     wanted, answered = np.ones((2, *truth.shape[::2]), bool)
-    subtract(truth, _floats(estimates.mean), errors, wanted, answered)
+    subtract(truth, floats(estimates.mean), errors, wanted, answered)
     counted = wanted & answered
     silent = wanted.any(axis=0) & ~counted.any(axis=0)
     if (in_modes := settings.parsed_window().in_modes(block)) is not None:
         wanted &= in_modes
         counted &= in_modes
-    covariance = None if estimates.covariance is None else _floats(estimates.covariance)
+    covariance = None if estimates.covariance is None else floats(estimates.covariance)
     nees = None if covariance is None else _nees(errors, covariance, draw=False)
     rows = Rows(block.first_run, np.arange(len(truth)), errors, nees, wanted.copy(), counted)
     if covariance is None or block.first_run >= ENSEMBLE:
@@ -83,7 +85,7 @@ def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
         for number in range(first, (rows.first_run + runs - 1) // slab + 1)
     ]
     errors = runs_last(np.concatenate(draws)[skipped : skipped + runs])
-    nees = _nees(errors, covariance[steps], draw=True)
+    nees = _nees(errors, floats(runs_first(covariance[steps])), draw=True)
     return Rows(rows.first_run, steps, errors, nees, rows.wanted[steps], rows.counted[steps])
 
 

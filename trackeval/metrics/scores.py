@@ -6,6 +6,8 @@ from trackeval.metrics.classification.summary import Classification
 from trackeval.metrics.information.summary import Rate
 from trackeval.metrics.values import Curve, Data, Measure
 
+Verdict = Literal["consistent", "optimistic", "pessimistic", "cannot tell"]
+
 
 class WorstRun(Data):
     run: int
@@ -16,7 +18,7 @@ class WorstRun(Data):
 class Consistency(Data):
     """Whether the reported covariance matches the errors: a t-test of ANEES against 1, run by run."""
 
-    verdict: Literal["consistent", "optimistic", "pessimistic", "cannot tell"]
+    verdict: Verdict
     p: float
     low: float  # with `high`, the range of overall ANEES that the test accepts
     high: float
