@@ -53,8 +53,7 @@ def column(pairs: Sequence[tuple[float, float]]) -> list[tuple[str, str]]:
     own = [decimals(spread) if _resolves(value, spread) else None for value, spread in pairs]
     finest = max((places for places in own if places is not None), default=0)
     return [
-        with_spread(*pair, finest if places == finest - 1 else places)
-        for pair, places in zip(pairs, own, strict=True)
+        with_spread(*pair, finest if places == finest - 1 else places) for pair, places in zip(pairs, own, strict=True)
     ]
 
 
@@ -63,9 +62,7 @@ def plus_minus(value: float, spread: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    unit, size = next(
-        ((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s), ("ns", 1e-9)
-    )
+    unit, size = next(((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s), ("ns", 1e-9))
     return f"{number(float(f'{seconds / size:.2g}'), 2)} {unit}"
 
 

@@ -67,7 +67,14 @@ class Code:
     text: str
 
 
-Part = str | Table | Plot | Verdict | Notice | Code
+@dataclass(frozen=True)
+class Aside:
+    """Small print."""
+
+    text: str
+
+
+Part = str | Table | Plot | Verdict | Notice | Code | Aside
 
 
 @dataclass

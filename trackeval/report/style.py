@@ -86,9 +86,7 @@ def legend(ax: "Axes") -> None:
     """Above the axes, where it hides no data. Pass users' labels through `text.drawn` first."""
     # matplotlib's own search would drop a label that starts with an underscore.
     artists = [*ax.lines, *ax.collections, *ax.patches]
-    named = [
-        artist for artist in artists if not re.fullmatch(r"_child\d+|_nolegend_|", str(artist.get_label()))
-    ]
+    named = [artist for artist in artists if not re.fullmatch(r"_child\d+|_nolegend_|", str(artist.get_label()))]
     if not named:
         return
     labels = [str(artist.get_label()) for artist in named]

@@ -50,7 +50,7 @@ def _latex_word(word: str) -> str:
 def _latex_character(char: str) -> str:
     if char in _LATEX or char.isascii():
         return _LATEX.get(char, char)
-    letter, *accents = unicodedata.normalize("NFD", char)
+    letter, *accents = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"
@@ -90,3 +90,8 @@ def sentence(text: str) -> str:
     """With a full stop. The first letter is left alone, as it may belong to a name."""
     text = text.strip()
     return text if text.endswith((".", "?", "!")) or not text else f"{text}."
+
+
+def capital(text: str) -> str:
+    """β stays as it is."""
+    return text[:1].upper() + text[1:] if text[:1].isascii() else text

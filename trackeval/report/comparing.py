@@ -1,0 +1,103 @@
+"""The sections on paired differences, classification and cost."""
+
+from functools import partial
+
+from trackeval.metrics.catalogue import describe
+from trackeval.report import figures, measures, numbers, style, tables, text
+from trackeval.report.figures import classes
+from trackeval.report.figures.comparison import differences_height
+from trackeval.report.page import Cell, Column, Notice, Part, Table
+from trackeval.results import ranking
+from trackeval.results.record import Record
+from trackeval.results.tables import BARS
+
+_MOST_SAID = 4  # pairs on which the measures disagree
+_MOST_ROC = 3
+_MOST_COUNTED = 12  # classes in a table of counts
+
+
+def differences(record: Record, bars: str) -> list[Part]:
+    compared = [metric for metric in measures.deciding(record) if measures.behind_leader(record, metric)]
+    if not compared or record.runs < 2:
+        return []
+    each, unit = measures.subject(record), measures.unit_of_test(record)
+    parts: list[Part] = [
+        f"Differences are paired {unit} by {unit}, which cancels the luck that the {each}s share. So a difference can "
+        f"be certain even where two intervals overlap. The p-values are corrected for the number of pairs."
+    ]
+    for metric in compared:
+        caption = (
+            f"Paired differences in {describe(metric).title}, where {describe(metric).better} is better, with 95% "
+            "intervals. A hollow marker cannot be told from the leader."
+        )
+        draw = partial(figures.differences, record, metric=metric)
+        parts.append(style.plot(f"differences-{metric}", caption, draw, differences_height(record)))
+    parts.append(tables.against_leaders(record))
+    disputes = ranking.disagreements(record)
+    if len(disputes) > _MOST_SAID:
+        title = f"The measures disagree on {len(disputes)} pairs"
+        return [*parts, Table(["Pair by pair"], [[said] for said in disputes], title, folded=True)]
+    return [*parts, *map(Notice, disputes)]
+
+
+def classification(record: Record, bars: str) -> list[Part]:
+    known = measures.classifications(record)
+    if not known:
+        return []
+    best, kind = measures.most_accurate(record), "class" if record.kind == "classify" else "mode"
+    which = f"{best}, the most accurate," if len(known) > 1 else best
+    caption = f"What {which} made of each true {kind}. Each row sums to 100%."
+    height = min(0.7 + 0.25 * len(known[best].classes), 2.3)
+    parts: list[Part] = [style.plot("confusion", caption, partial(figures.confusion, record), height)]
+    positives = classes.positives(record)
+    for positive in positives[:_MOST_ROC]:
+        caption = f"ROC curve for the {kind} {positive}, as the threshold on its score falls."
+        if len(positives) > _MOST_ROC:
+            caption += f" AUC is the mean over all {len(positives)} such curves."
+        name = "roc" if len(positives) == 1 else f"roc-{positive}"
+        parts.append(style.plot(name, caption, partial(figures.roc, record, positive=positive)))
+    if any(each.rejection for each in known.values()):
+        caption = "The error that is left as the least confident answers are rejected."
+        parts.append(style.plot("rejection", caption, partial(figures.rejection, record)))
+
+    prefix = "" if record.kind == "classify" else "mode_"
+    rates = [f"{prefix}{name}" for name in ("false_alarm_rate", "miss_rate", "eer")]
+    if prefix:
+        calls = ["mode_error", *(prefix + name for name in ("accuracy", "precision", "recall", "f1", "auc"))]
+        parts += tables.annotated(record, calls, bars)
+        parts += tables.annotated(
+            record, [*rates, "detection_delay", "missed_manoeuvres"], bars, "Detecting a manoeuvre"
+        )
+    else:
+        parts += tables.annotated(record, ["error_rate", "reject_rate", *rates, "f_beta"], bars)
+    if baselines := known[best].baselines:
+        guesses = text.listed([f"{accuracy:.1%} ({name})" for name, accuracy in baselines.items()])
+        parts.append(f"Guessing without looking at the data gives an accuracy of {guesses}.")
+    return parts + _counts(record)
+
+
+def _counts(record: Record) -> list[Part]:
+    known = measures.classifications(record)
+    names = next(iter(known.values())).classes
+    if len(names) > _MOST_COUNTED:
+        return []
+    rows = [
+        [tables.name(record, label), Cell(name), *(Cell(numbers.fixed(count, 0)) for count in counts)]
+        for label, each in known.items()
+        for name, counts in zip(each.classes, each.confusion.tolist(), strict=True)
+    ]
+    heads = [Column(text.capital(measures.subject(record))), Column("Truth", words=True)]
+    return [
+        Table([*heads, *(Column(name, "named") for name in names), "No answer"], rows, "Confusion counts", folded=True)
+    ]
+
+
+def cost(record: Record, bars: str) -> list[Part]:
+    metric = measures.errors(record)[0]
+    if not measures.times(record) or not measures.defined(record, metric):
+        return []
+    caption = (
+        f"{measures.title(record, metric)} against the time for one step of one run; lower left is best. Times hold "
+        f"for this machine and these implementations. Bars: {BARS[bars]}."
+    )
+    return [style.plot("cost", caption, partial(figures.cost, record, bars=bars))]

@@ -1,0 +1,125 @@
+"""A paragraph for a paper's methods section, true of this study."""
+
+from trackeval.data import ENSEMBLE, GROUPS
+from trackeval.metrics.information.summary import Grid
+from trackeval.report import measures, tables, text, verdict
+from trackeval.results.record import Record
+
+
+def paragraph(record: Record, bars: str = "interval") -> str:
+    definitions = _classes(record) if record.kind == "classify" else [*_errors(record), *_information(record)]
+    return " ".join([*_study(record), *definitions, *_uncertainty(record, bars), *_checks(record)])
+
+
+def cells(record: Record, grid: Grid) -> str:
+    if not grid.components:
+        return "the modes alone"
+    widths = [
+        f"{' '.join(filter(None, (f'{width:.4g}', record.layout.units.get(name))))} in {name}"
+        for name, width in zip(grid.components, grid.widths, strict=True)
+    ]
+    mode = ", taken jointly with the mode" if grid.modes else ""
+    return f"cells of width {text.listed(widths, 32)}{mode}, with d_max = {grid.d_max:.4g}"
+
+
+def _study(record: Record) -> list[str]:
+    names = text.listed(list(record.filters), 24)
+    verb = "compared" if len(record.filters) > 1 else "evaluated"
+    tool = f"trackeval {record.origin.versions.get('trackeval', '')}".strip()
+    size = verdict.size(record)
+    if record.kind == "classify":
+        return [f"We {verb} {names} on {size}, using {tool}."]
+    if record.kind == "score":
+        said = [f"We {verb} the estimates of {names} against the truth over {size}, using {tool}."]
+    else:
+        said = [
+            f"We {verb} {names} on the scenario {record.name} over {size} (seed {record.origin.seed}), using {tool}."
+        ]
+        said += ["Every filter saw the same truth and measurements."] * (len(record.filters) > 1)
+    if (window := record.origin.options.get("window", "all")) != "all":
+        said.append(f"Measures were taken over the window {window}.")
+    lost = {label: measures.value(record, label, "failed_runs") for label in record.filters}
+    if losses := [f"{label} lost {text.counted(round(count), 'run')}" for label, count in lost.items() if count > 0]:
+        said.append(f"Errors are taken where there is an estimate; {text.listed(losses, 24)}.")
+    return said
+
+
+def _errors(record: Record) -> list[str]:
+    said = ["RMSE is the root of the mean squared Euclidean error, pooled over runs and steps."]
+    if measures.defined(record, "anees"):
+        said.append("ANEES is the mean normalised estimation error squared, divided by the state's dimension.")
+    if measures.defined(record, "nci"):
+        pooled = f" and over ensembles of {ENSEMBLE:,} runs" if record.runs > ENSEMBLE else ""
+        said.append(
+            "NCI is the mean of 10 |log10 ρ|, where ρ is an error's normalised square under the reported covariance "
+            f"over that under the errors' mean-square matrix at that step (Li and Zhao, 2006), "
+            f"averaged over steps{pooled}."
+        )
+    if measures.defined(record, "mode_error"):
+        said.append("Mode error is the share of steps at which the likeliest mode is not the true one.")
+    return said
+
+
+def _information(record: Record) -> list[str]:
+    said = []
+    if record.grid and (curves := measures.curves(record, "mi")):
+        steps = text.counted(max(len(curve.x) for curve in curves.values()), "sampled step")
+        said.append(
+            f"Mutual information (Chen et al., 2009) between truth and estimate was estimated across runs, with a "
+            f"correction for sparsely filled cells, and averaged over {steps}, on {cells(record, record.grid)}. "
+            f"The error-to-information ratio is {_alpha(record)}the probability that truth and estimate fall in "
+            "different cells, divided by that information."
+        )
+    if rates := [scores.rate for scores in record.filters.values() if scores.rate]:
+        axis = "the sequence length" if rates[0].axis == "length" else "the number of observations at each step"
+        runs = f" on the first {ENSEMBLE:,} runs" if record.runs > ENSEMBLE else ""
+        said.append(
+            f"The information rate is β = 2 dI / d ln N, with I in nats and N {axis}, fitted{runs} from "
+            f"N = {rates[0].fitted[0]:g} to {rates[0].fitted[1]:g} on {cells(record, rates[0].grid)}."
+        )
+        if unsettled := [label for label, scores in record.filters.items() if scores.rate and not scores.rate.settled]:
+            said.append(
+                f"Over that range the slope was not shown to have settled for {measures.who(record, unsettled)}."
+            )
+    return said
+
+
+def _alpha(record: Record) -> str:
+    alpha = record.origin.options.get("alpha", 1)
+    return "" if alpha == 1 else f"{alpha:g} times "
+
+
+def _classes(record: Record) -> list[str]:
+    positive = record.origin.options.get("positive")
+    return [
+        "Precision, recall, F1 and the ROC measures are unweighted means over the classes."
+        if positive is None
+        else f"The positive class is {positive}.",
+        "Mutual information is that of the confusion matrix, with rejections as a column of their own, and the "
+        f"error-to-information ratio is {_alpha(record)}the error rate divided by it (Chen et al., 2009).",
+    ]
+
+
+def _uncertainty(record: Record, bars: str) -> list[str]:
+    unit = measures.unit_of_test(record)
+    if record.runs < 2:
+        return [f"One {unit} gives no intervals."]
+    groups = max(len(m.left_out) for scores in record.filters.values() for m in scores.measures.values()) or GROUPS
+    said = [f"Error bars show {tables.bar_name(bars)}, from a jackknife over {groups} groups of {unit}s."]
+    if bars == "interval" and record.kind != "classify" and measures.defined(record, "mi"):
+        said.append("Those of the information measures also allow for the estimator's own error.")
+    if len(record.filters) > 1:
+        said.append(
+            f"Differences were paired by {unit} and tested at the 5% level, with Holm's correction within each measure."
+        )
+    return said
+
+
+def _checks(record: Record) -> list[str]:
+    checked = [check for check in record.cross_checks if check.disagreement <= check.tolerance]
+    if not checked:
+        return []
+    filters = text.listed(list(dict.fromkeys(check.filter for check in checked)), 24)
+    libraries = text.listed(list(dict.fromkeys(check.library for check in checked)))
+    largest = max(check.disagreement for check in checked)
+    return [f"Sample runs of {filters} were checked against {libraries}; the largest disagreement was {largest:.0e}."]

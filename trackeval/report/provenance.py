@@ -1,0 +1,109 @@
+"""The sections that let a reader check the result: cross-check, grid, notes and how to reproduce it."""
+
+import math
+import shlex
+from functools import partial
+
+from trackeval.metrics.information.summary import Grid
+from trackeval.report import figures, measures, methods, numbers, style, tables, text
+from trackeval.report.page import Aside, Cell, Code, Column, Notice, Part, Table
+from trackeval.results import differences
+from trackeval.results.record import CrossCheck, Record
+
+
+def cross_check(record: Record, bars: str) -> list[Part]:
+    if not record.cross_checks:
+        return []
+    heads: list[Column | str] = [
+        "Filter",
+        Column("Library", words=True),
+        "Runs × steps",
+        "Largest disagreement",
+        "Allowed",
+    ]
+    rows = [
+        [
+            tables.name(record, check.filter) if check.filter in record.filters else Cell(check.filter),
+            *map(Cell, (check.library, f"{check.runs:,} × {check.steps:,}", _power(check.disagreement))),
+            *map(Cell, (_power(check.tolerance), _outcome(check))),
+        ]
+        for check in record.cross_checks
+    ]
+    return [
+        "A few runs of each built-in filter were repeated on independent libraries, which share no arithmetic with it.",
+        Table([*heads, Column("Outcome", words=True)], rows),
+    ]
+
+
+def _power(value: float) -> str:
+    return f"{value:.0e}".replace("e-", "e−") if value and math.isfinite(value) else numbers.number(value)
+
+
+def _outcome(check: CrossCheck) -> str:
+    said = "agrees" if check.disagreement <= check.tolerance else "disagrees"
+    return ": ".join(filter(None, ("not checked" if math.isnan(check.disagreement) else said, check.note)))
+
+
+def grid(record: Record, bars: str) -> list[Part]:
+    if record.grid is None or not measures.defined(record, "mi"):
+        return []
+    parts: list[Part] = [f"Information is measured on {_cells(record, record.grid)} Every filter gets the same grid."]
+    if rate := next((scores.rate for scores in record.filters.values() if scores.rate), None):
+        parts.append(f"β is measured on {_cells(record, rate.grid)}")
+    if sweep := record.grid_sweep:
+        parts.append(Notice(sweep.statement) if sweep.ranking_depends else sweep.statement)
+        paired = ", less the mean of the filters" if len(sweep.mi) > 1 else ""
+        caption = f"Mutual information on finer and coarser grids{paired}. Bars: 95% interval."
+        parts.append(style.plot("grid", caption, partial(figures.grid, record)))
+        rows = [
+            [tables.name(record, label)]
+            + [
+                Cell(*numbers.with_spread(m.value, m.interval()[1] - m.value), mark="" if m.trusted else "†")
+                for m in row
+            ]
+            for label, row in sweep.mi.items()
+        ]
+        heads = [Column("Filter"), *(Column(f"d_max {d_max:.4g}", "bits ↑") for d_max in sweep.d_max)]
+        parts.append(Table(heads, rows, "Mutual information by grid", tables.key(rows, "interval")))
+    return parts
+
+
+def _cells(record: Record, grid: Grid) -> str:
+    return f"{methods.cells(record, grid)}" + (f" ({grid.origin})." if grid.origin else ".")
+
+
+def notes(record: Record, left_out: dict[str, str]) -> list[Part]:
+    """`left_out` gives the reason for each absent section that no measure's own note explains."""
+    gaps = measures.by_note(record, differences.metrics(record), defined=False) + list(left_out.items())
+    gaps += [(what, stick.note) for what, stick in measures.yardsticks(record).items() if not stick.values]
+    by_reason: dict[str, list[str]] = {}
+    for what, why in gaps:
+        if why:
+            by_reason.setdefault(text.capital(text.sentence(why)), []).append(what)
+    parts: list[Part] = [*filter(None, (record.description, *record.notes))]
+    if by_reason:
+        rows = [["; ".join(whats), why] for why, whats in by_reason.items()]
+        parts.append(Table(["What", Column("Why", words=True)], rows, "Left out"))
+    return parts
+
+
+def reproduce(record: Record, bars: str) -> list[Part]:
+    origin = record.origin
+    parts: list[Part] = []
+    if origin.command:
+        command = origin.command if origin.command[0] == "trackeval" else ["trackeval", *origin.command]
+        parts.append(Code(shlex.join(command)))
+    if record.kind == "run":
+        parts.append(
+            "result.json holds the scenario, filters and seed, so this folder is enough to run the study again:"
+        )
+        parts.append(Code("trackeval reproduce FOLDER"))
+    elif origin.files and not origin.command:
+        parts.append(f"The files were {text.listed(origin.files)}.")
+    parts.append(
+        "The paragraph below is also in methods.tex, beside table.tex, figures.tex and the figures as PDF files."
+    )
+    parts.append(Aside(methods.paragraph(record, bars)))
+    stamp = [f"Made {origin.created}" * bool(origin.created), f"data {origin.data_hash[:16]}" * bool(origin.data_hash)]
+    stamp += [f"{name} {version}" for name, version in origin.versions.items()]
+    return [*parts, Aside(" · ".join(filter(None, stamp)))]

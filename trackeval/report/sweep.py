@@ -1,0 +1,75 @@
+"""A page, with PDF figures, of each headline measure against a swept parameter."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from trackeval.metrics.catalogue import describe
+from trackeval.report import figures, latex, measures, page, style, tables, text, verdict
+from trackeval.report.page import Cell, Notice, Part, Section, Table, Verdict
+from trackeval.results import ranking
+from trackeval.results.record import Record
+from trackeval.results.tables import BARS
+
+
+def write(
+    parameter: str, values: Sequence[Any], records: Sequence[Record], folder: str | Path, bars: str = "interval"
+) -> Path:
+    """`records` has one result for each value. Writes report.html, figures.tex and figures/."""
+    metrics = list(dict.fromkeys(metric for record in records for metric in measures.headline(record)))
+    opening: list[Part] = [summary(parameter, values, records)]
+    for metric in metrics:
+        caption = f"{measures.title(records[0], metric)} against {parameter}. {describe(metric).explanation}"
+        draw = partial(figures.sweep, parameter, values, records, metric, bars=bars)
+        opening.append(style.plot(f"sweep-{metric}", f"{caption} Bars: {BARS[bars]}.", draw))
+    notices = [
+        Notice(f"At {parameter} = {_shown(value)}. {notice}")
+        for value, record in zip(values, records, strict=True)
+        for notice in verdict.notices(record)
+    ]
+    sections = [
+        Section("", opening),
+        Section("Values", [table(parameter, values, records, metric, bars) for metric in metrics]),
+        Section("Notices", notices),
+    ]
+    written = page.write(folder, f"{records[0].name}: sweep of {parameter}", verdict.subtitle(records[0]), sections)
+    (Path(folder) / "figures.tex").write_text(latex.figures(page.plots(sections)), encoding="utf-8")
+    return written
+
+
+def _shown(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def summary(parameter: str, values: Sequence[Any], records: Sequence[Record]) -> Verdict:
+    """Who is best where, by the measures on which a verdict rests."""
+    points, always = [], []
+    for metric in dict.fromkeys(metric for record in records for metric in measures.deciding(record)):
+        winners = [ranking.winner(record, metric) for record in records]
+        stretches = []
+        for winner, pairs in groupby(zip(winners, values, strict=True), key=lambda pair: pair[0]):
+            where = f"at {text.listed([_shown(value) for _, value in pairs])}"
+            stretches.append(f"no clear winner {where}" if winner is None else f"{winner} is best {where}")
+        points.append((measures.title(records[0], metric), f"{'; '.join(stretches)}."))
+        if winners[0] is not None and len(set(winners)) == 1:
+            always.append(f"{winners[0]} is best by {describe(metric).title}")
+    if len(records[0].filters) == 1:
+        return Verdict(f"How {next(iter(records[0].filters))} depends on {parameter}.")
+    headline = f"At every value of {parameter}, {text.listed(always)}."
+    return Verdict(headline if always else f"No filter is clearly best at every value of {parameter}.", points)
+
+
+def table(
+    parameter: str, values: Sequence[Any], records: Sequence[Record], metric: str, bars: str = "interval"
+) -> Table:
+    """One measure: the parameter's values down, and filters across."""
+    labels = list(dict.fromkeys(label for record in records for label in record.filters))
+    rows = []
+    for value, record in zip(values, records, strict=True):
+        cells = dict(zip(record.filters, tables.cells(record, metric, bars), strict=True))
+        rows.append([Cell(_shown(value)), *(cells.get(label, Cell("")) for label in labels)])
+    head = tables.column(records[0], metric)
+    title = f"{head.title} ({head.hint})" if head.hint else head.title
+    return Table([parameter, *labels], rows, title, tables.key(rows, bars))

@@ -1,0 +1,158 @@
+"""The sections on a tracker's estimates: one run, error, information and credibility."""
+
+from functools import partial
+
+from trackeval.metrics.catalogue import describe
+from trackeval.report import figures, measures, numbers, style, tables, text
+from trackeval.report.figures import lines
+from trackeval.report.figures.sample import position
+from trackeval.report.page import Cell, Column, Part, Table
+from trackeval.results.record import Record
+from trackeval.results.tables import BARS
+
+_MOST_GROUPS = 4  # that get a figure
+_BESIDE_RMSE = ("trimmed_rmse", "median", "q95", "q99", "aee", "gae", "hae")
+
+
+def _shading(record: Record, metric: str, bars: str) -> str:
+    """The end of a caption: what the bands are, and whether steps were pooled."""
+    curves = measures.curves(record, metric)
+    said = ""
+    if record.runs > 1:
+        said = f" Shading: {BARS[bars]}." if len(curves) <= lines.MOST_BANDS else " Error bars are in steps.csv."
+    if max(len(curve.x) for curve in curves.values()) > lines.POINTS:
+        said += " Neighbouring steps are averaged."
+    return said
+
+
+def one_run(record: Record, bars: str) -> list[Part]:
+    if (sample := record.sample) is None:
+        return []
+    where, run = position(record), f"Run {sample.run}"
+    moded = sample.modes is not None and len(record.layout.modes) > 1
+    key = f" Grey marks the true mode where it is not {record.layout.modes[0]}." if moded else ""
+    plots = [style.plot("trajectory", f"{run}: the truth and each estimate.{key}", partial(figures.trajectory, record))]
+    if len(where) > 2:
+        draw = partial(figures.trajectory, record, components=where[2:3])
+        plots.append(style.plot("height", f"{run}: {where[2]} against time.", draw))
+    if sample.modes is not None and moded and sample.mode_probabilities:
+        plots.append(
+            style.plot("modes", f"{run}: each filter's belief in the mode.{key}", partial(figures.modes, record))
+        )
+    if len(plots) % 2 and sample.means:
+        plots.append(
+            style.plot("sample-error", f"{run}: distance from the truth.", partial(figures.sample_error, record))
+        )
+    return [*plots]
+
+
+def error(record: Record, bars: str) -> list[Part]:
+    shown = measures.errors(record)
+    parts: list[Part] = []
+    for metric in shown[:_MOST_GROUPS]:
+        if measures.curves(record, metric):
+            caption = f"{measures.title(record, metric)} at each step, across runs."
+            if record.bound and metric in record.bound.curves:
+                caption += " The known-mode bound is the least error possible if the true modes were given."
+            draw = partial(figures.error, record, metric=metric, bars=bars)
+            parts.append(style.plot(metric, caption + _shading(record, metric, bars), draw))
+    for index, metric in enumerate(dict.fromkeys([*shown, "rmse"])):
+        suffix = metric.removeprefix("rmse")
+        title = f"Error in {suffix[1:] or 'the whole state'}: the mean, and measures that a few runs cannot sway"
+        for table in tables.annotated(
+            record, [metric, *(m + suffix for m in _BESIDE_RMSE)], bars, title, folded=index > 1
+        ):
+            parts.append(_without_group(record, table, suffix, explained=index > 0))
+    biases = [f"bias.{component}" for component in record.layout.state]
+    for start in range(0, len(biases), 6):
+        title = f"Bias in {text.listed(record.layout.state[start : start + 6])}"
+        for table in tables.annotated(record, biases[start : start + 6], bars, title, folded=True):
+            table.terms = {"Bias": describe("bias").explanation}
+            parts.append(table)
+    if parts:
+        parts += tables.annotated(
+            record, ["coverage", "failed_runs", "diverged"], bars, "Lost and worst runs", extra=_worst(record)
+        )
+    return parts
+
+
+def _without_group(record: Record, table: Table, suffix: str, explained: bool) -> Table:
+    """The title names the group, so the columns need not."""
+    short = {measures.title(record, m + suffix): measures.title(record, m) for m in ("rmse", *_BESIDE_RMSE)}
+    table.columns = [Column(short.get(head.title, head.title), head.hint) for head in table.heads]
+    table.terms = {} if explained else {short[term]: said for term, said in table.terms.items() if term in short}
+    return table
+
+
+def _worst(record: Record) -> list[tuple[Column, list[Cell]]]:
+    if record.runs < 2:
+        return []
+    cells = [
+        Cell(
+            "; ".join(
+                f"run {w.run}: {numbers.number(w.rmse)} ({numbers.number(100 * w.share, 2)}%)" for w in s.worst_runs[:3]
+            )
+        )
+        for s in record.filters.values()
+    ]
+    return [(Column("Worst runs", "RMSE of the whole state (share of all squared error)", words=True), cells)]
+
+
+def information(record: Record, bars: str) -> list[Part]:
+    parts: list[Part] = []
+    if measures.curves(record, "mi"):
+        caption = "Mutual information between the cells of truth and estimate, across runs, at each sampled step."
+        parts.append(
+            style.plot(
+                "information", caption + _shading(record, "mi", bars), partial(figures.information, record, bars=bars)
+            )
+        )
+    rates = {label: scores.rate for label, scores in record.filters.items() if scores.rate}
+    if rates:
+        low, high = next(iter(rates.values())).fitted
+        caption = (
+            f"Information against N, on cells fine enough for the largest N. β is twice the slope in nats per unit of "
+            f"ln N, fitted from N = {low:g} to {high:g}. Bars: {BARS[bars]}."
+        )
+        parts.append(style.plot("rate", caption, partial(figures.rate, record, bars=bars)))
+    parts += tables.annotated(record, ["mi", "error_to_information", "truth_entropy", "mi_plugin"], bars)
+    if measures.defined(record, "mi") and record.kind != "classify":
+        parts.append("Information cannot see a constant bias or swapped labels. The error-to-information ratio can.")
+    settled = [Cell(rates[label].statement if label in rates else "") for label in record.filters]
+    extra = [(Column("Has the slope settled?", words=True), settled)] if rates else []
+    return parts + tables.annotated(record, ["beta", "decay", "gain"], bars, "Information rate", extra=extra)
+
+
+def credibility(record: Record, bars: str) -> list[Part]:
+    parts: list[Part] = []
+    if measures.curves(record, "anees"):
+        caption = "ANEES by step. A consistent filter stays within the bounds at 95% of steps; above is optimistic."
+        parts.append(
+            style.plot(
+                "anees", caption + _shading(record, "anees", bars), partial(figures.credibility, record, bars=bars)
+            )
+        )
+    if measures.curves(record, "nci"):
+        caption = "NCI by step. Each thin line is a floor: the NCI of a perfect filter with the same covariances."
+        parts.append(
+            style.plot("nci", caption + _shading(record, "nci", bars), partial(figures.nci, record, bars=bars))
+        )
+    tests = [scores.consistency for scores in record.filters.values()]
+    ranges = [Cell(_accepted(test.low, test.high) if test else numbers.MISSING) for test in tests]
+    extra = [
+        (Column("ANEES bounds", "if consistent"), ranges),
+        (Column("Covariance"), [Cell(test.verdict if test else numbers.MISSING) for test in tests]),
+    ]
+    for table in tables.annotated(record, ["nci", "nci_floor", "inclination", "anees"], bars, extra=extra * any(tests)):
+        if any(tests):
+            table.terms["ANEES bounds"] = "The range that a t-test over runs accepts at the 5% level."
+            table.terms["Covariance"] = "Optimistic if it is too small for the errors, pessimistic if too large."
+        parts.append(table)
+    fit = ["nis", "whiteness", "log_likelihood", "aic", "bic"]
+    return parts + tables.annotated(record, fit, bars, "Fit to the measurements, which needs no truth", folded=True)
+
+
+def _accepted(low: float, high: float) -> str:
+    if not high > low:
+        return numbers.MISSING
+    return " to ".join(numbers.with_spread(end, high - 1)[0] for end in (low, high))

@@ -1,0 +1,200 @@
+"""The answer in plain sentences: who won, by what, how sure that is, and what it cost."""
+
+import math
+
+from trackeval.metrics.catalogue import describe
+from trackeval.report import measures, numbers, tables, text
+from trackeval.report.page import Verdict
+from trackeval.results import ranking
+from trackeval.results.differences import Difference
+from trackeval.results.record import Record
+
+
+def verdict(record: Record) -> Verdict:
+    points = {
+        "How sure": " ".join(_margin(record, metric) for metric in measures.deciding(record)),
+        "Also": _elsewhere(record),
+        "Cost": _cost(record),
+        "Room left": _room(record),
+        "Baseline": _baseline(record),
+        "Caution": " ".join(_cautions(record)),
+    }
+    return Verdict(headline(record), [(topic, said.strip()) for topic, said in points.items() if said.strip()])
+
+
+def size(record: Record) -> str:
+    if record.kind == "classify":
+        return text.counted(record.runs, "item")
+    return f"{text.counted(record.runs, 'run')} of {text.counted(record.steps, 'step')}"
+
+
+def subtitle(record: Record) -> str:
+    parts = [text.counted(len(record.filters), measures.subject(record)), size(record)]
+    if record.origin.seed is not None:
+        parts.append(f"seed {record.origin.seed}")
+    if (window := record.origin.options.get("window", "all")) != "all":
+        parts.append(f"window {window}")
+    return " · ".join(parts)
+
+
+def notices(record: Record) -> list[str]:
+    """Lost runs with the first error, then what the measures noticed in the data."""
+    said = []
+    for label, scores in record.filters.items():
+        lost = measures.value(record, label, "failed_runs")
+        first = f" The first error: {scores.first_failure[:400]}" if scores.first_failure else ""
+        if lost > 0 or first:
+            said.append((label, f"lost {numbers.number(lost)} of {text.counted(record.runs, 'run')}.{first}"))
+    said += [(label, notice) for label, scores in record.filters.items() for notice in scores.notices]
+    return measures.by_statement(record, said)
+
+
+def _titles(metrics: list[str]) -> str:
+    return text.listed([describe(metric).title for metric in metrics])
+
+
+def _amount(record: Record, metric: str, value: float, spread: float, change: bool = False) -> str:
+    shown, unit = (
+        numbers.plus_minus(value * tables.scale(metric), spread * tables.scale(metric)),
+        tables.unit(record, metric),
+    )
+    if unit == "%":
+        return f"{shown} percentage points" if change else f"{shown}%"
+    return f"{shown} {unit}".strip()
+
+
+def _stated(record: Record, label: str, metric: str) -> str:
+    value, low, high = measures.bounded(record, label, metric, "interval")
+    return f"{describe(metric).title} {_amount(record, metric, value, max(value - low, high - value))}"
+
+
+def _winners(record: Record, metrics: list[str]) -> dict[str, list[str]]:
+    won: dict[str, list[str]] = {}
+    for metric in metrics:
+        if (label := ranking.winner(record, metric)) is not None:
+            won.setdefault(label, []).append(metric)
+    return won
+
+
+def headline(record: Record) -> str:
+    deciding = measures.defined(record, *measures.deciding(record))
+    if not deciding:
+        return "There is nothing to measure: no estimate matches the truth."
+    orders = {metric: ranking.rank(record, metric) for metric in deciding}
+    leader = orders[deciding[-1]][0].filter
+    if all(len(order) == 1 for order in orders.values()):
+        return f"{leader} has {text.listed([_stated(record, leader, m) for m in deciding])}."
+    if record.runs == 1:
+        one = measures.unit_of_test(record)
+        return f"{leader} did best, with {_stated(record, leader, deciding[-1])}, but one {one} cannot name a winner."
+    won = _winners(record, deciding)
+    if len(won) == 1:
+        ((label, metrics),) = won.items()
+        return f"{label} is best, by {_titles(metrics)}."
+    if won:
+        return f"The measures disagree: {'; '.join(f'{n} is best by {_titles(ms)}' for n, ms in won.items())}."
+    front = [place.filter for place in orders[deciding[-1]] if place.place == 1]
+    if len(front) < 2:
+        return f"No clear winner by {_titles(deciding)}."
+    names = text.listed(front) if sum(map(len, front)) <= 70 else f"{len(front)} {measures.subject(record)}s"
+    return f"No clear winner: {names} share first place by {_titles(deciding[-1:])}."
+
+
+def _margin(record: Record, metric: str) -> str:
+    """The leader against its nearest rival: the one that it has least surely beaten."""
+    behind = measures.behind_leader(record, metric)
+    if not behind or record.runs == 1:
+        return ""
+    pair = next((pair for pair in behind if pair.verdict != "worse"), behind[0])
+    start = f"On {describe(metric).title}, "
+    gap = _amount(record, metric, abs(pair.value), (pair.high - pair.low) / 2, change=True)
+    if pair.verdict == "worse":
+        return f"{start}{pair.against} leads {pair.filter} by {gap} ({_share(record, pair)}{_p(pair)})."
+    start += f"{pair.against} and {pair.filter} cannot be told apart"
+    if pair.note:
+        return f"{start}: {pair.note}."
+    needed = text.counted(pair.runs_needed or 0, measures.unit_of_test(record))
+    return f"{start} (a gap of {gap}, {_p(pair)})" + (f"; about {needed} would settle it." if pair.runs_needed else ".")
+
+
+def _p(pair: Difference) -> str:
+    shown = numbers.p_value(pair.p)
+    return f"p {shown}" if shown.startswith("<") else f"p = {shown}"
+
+
+def _share(record: Record, pair: Difference) -> str:
+    rival = measures.value(record, pair.filter, pair.metric)
+    comparable = pair.metric.startswith("rmse") and rival > 0 and not pair.note
+    return f"{numbers.number(100 * abs(pair.value) / rival, 2)}% lower, " if comparable else ""
+
+
+def _elsewhere(record: Record) -> str:
+    rest = [metric for metric in measures.headline(record) if metric not in measures.deciding(record)]
+    return " ".join(f"{label} is best by {_titles(metrics)}." for label, metrics in _winners(record, rest).items())
+
+
+def _leader(record: Record) -> str | None:
+    """The winner if there is one; otherwise the first by the last deciding measure."""
+    deciding = measures.deciding(record)
+    order = [*_winners(record, deciding), *(place.filter for place in ranking.rank(record, deciding[-1]))]
+    return order[0] if order else None
+
+
+def _cost(record: Record) -> str:
+    times, leader = measures.times(record), _leader(record)
+    if leader not in times:
+        return ""
+    quickest = min(times, key=lambda label: times[label])
+    said = f"{leader} takes {numbers.duration(times[leader])} a step"
+    if quickest == leader:
+        return f"{said}, the least of all." if len(times) > 1 else f"{said}."
+    return f"{said}, {numbers.number(times[leader] / times[quickest], 2)} times as long as {quickest}, the quickest."
+
+
+def _room(record: Record) -> str:
+    metric, leader = measures.errors(record)[0], _leader(record)
+    gaps = []
+    for what, stick in measures.yardsticks(record).items():
+        mark = measures.yardstick(stick, metric)
+        if leader is not None and mark > 0 and math.isfinite(ratio := measures.value(record, leader, metric) / mark):
+            far = (
+                f"{numbers.number(ratio, 2)} times"
+                if ratio >= 3
+                else f"{abs(ratio - 1):.1%} {'above' if ratio > 1 else 'below'}"
+            )
+            gaps.append(f"{far} the {what.lower()}")
+    return f"The {describe(metric).title} of {leader} is {text.listed(gaps)}." if gaps else ""
+
+
+def _baseline(record: Record) -> str:
+    known = measures.classifications(record)
+    if record.kind != "classify" or not known:
+        return ""
+    majority = next(iter(known.values())).baselines.get("majority")
+    return "" if majority is None else f"Always naming the commonest class gives an accuracy of {majority:.1%}."
+
+
+def _cautions(record: Record) -> list[str]:
+    said = []
+    doubted = [
+        (label, metric)
+        for metric in measures.headline(record)
+        for label, scores in record.filters.items()
+        if not math.isnan(measures.value(record, label, metric)) and not scores.measures[metric].trusted
+    ]
+    if doubted:
+        metrics = list(dict.fromkeys(metric for _, metric in doubted))
+        said.append(f"Some intervals of {_titles(metrics)} cannot be trusted (†).")
+        robust = measures.defined(record, *(f"trimmed_{metric}" for metric in metrics if metric.startswith("rmse")))
+        said += [f"By the robust {_titles(ms)}, {label} is best." for label, ms in _winners(record, robust).items()]
+    if record.grid_sweep and record.grid_sweep.ranking_depends:
+        said.append("The ranking by mutual information depends on the grid.")
+    if unsettled := [label for label, scores in record.filters.items() if scores.rate and not scores.rate.settled]:
+        said.append(f"The slope behind β has not settled for {measures.who(record, unsettled)}.")
+    if pairs := len(ranking.disagreements(record)):
+        said.append(f"The measures rank {text.counted(pairs, 'pair')} of {measures.subject(record)}s differently.")
+    metric = measures.errors(record)[0]
+    raw = measures.yardstick(record.raw_measurement, metric)
+    if worse := [n for n in record.filters if measures.bounded(record, n, metric, "interval")[1] > raw]:
+        said.append(f"The raw measurement has a lower {describe(metric).title} than {measures.who(record, worse)}.")
+    return said
