@@ -48,9 +48,7 @@ def _parquet(path: Path) -> pa.Table:
         table = file.read()
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index["name"]:  # pandas stores a regular index as its range
-            table = table.append_column(
-                index["name"], [np.arange(index["start"], index["stop"], index["step"])]
-            )
+            table = table.append_column(index["name"], [np.arange(index["start"], index["stop"], index["step"])])
     return table
 
 
@@ -89,9 +87,7 @@ def from_memory(source: Any, name: str, columns: Mapping[str, str], state: Seque
     try:
         variables = {str(key): _array(value) for key, value in source.items() if value is not None}
     except ValueError:
-        raise InputError(
-            f"{name}: the runs differ in length. Pad them with NaN, or give a DataFrame."
-        ) from None
+        raise InputError(f"{name}: the runs differ in length. Pad them with NaN, or give a DataFrame.") from None
     return _from_variables(variables, name, columns, state)
 
 
@@ -111,9 +107,7 @@ def _from_frame(frame: Any) -> pa.Table:
         frame = frame.rename_axis("time")
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
-    return pa.table(
-        [_cells(column) for _, column in frame.items()], names=[str(name) for name in frame.columns]
-    )
+    return pa.table([_cells(column) for _, column in frame.items()], names=[str(name) for name in frame.columns])
 
 
 def _from_variables(
@@ -146,23 +140,15 @@ def _from_variables(
     mean = mean.reshape(-1, 1) if mean.ndim == 1 else mean
     *shape_list, size = mean.shape
     shape = tuple(shape_list)
-    limits.refuse_above(
-        limits.STATE_SIZE, size, f"{name} has shape {mean.shape}, read as {_SHAPES}. Components"
-    )
+    limits.refuse_above(limits.STATE_SIZE, size, f"{name} has shape {mean.shape}, read as {_SHAPES}. Components")
     names = list(state) or [f"x{i + 1}" for i in range(size)] if given is None else _words(given)
     if len(names) != size:
-        raise InputError(
-            f"{name} has shape {mean.shape}, read as {_SHAPES}, but the state is {listed(names)}."
-        )
-    variables = {
-        key: value for key, value in variables.items() if fold(key) in _KEYS or key in columns.values()
-    }
+        raise InputError(f"{name} has shape {mean.shape}, read as {_SHAPES}, but the state is {listed(names)}.")
+    variables = {key: value for key, value in variables.items() if fold(key) in _KEYS or key in columns.values()}
     variables |= {component: mean[..., i] for i, component in enumerate(names)}
     if covariance is not None:
         covariance = _shaped(covariance, (*shape, size, size), f"{name}: the covariance")
-        variables |= {
-            f"cov_{a}_{b}": covariance[..., i, j] for i, a in enumerate(names) for j, b in enumerate(names)
-        }
+        variables |= {f"cov_{a}_{b}": covariance[..., i, j] for i, a in enumerate(names) for j, b in enumerate(names)}
     if probabilities is not None:
         labels = [str(i) for i in range(probabilities.shape[-1])] if modes is None else _words(modes)
         probabilities = _shaped(probabilities, (*shape, len(labels)), f"{name}: the mode probabilities")
@@ -205,9 +191,7 @@ def _flatten(variables: dict[str, Array], shape: tuple[int, ...], name: str) -> 
         if value.squeeze().shape == tuple(length for length in shape if length != 1):
             columns[key] = _cells(value.ravel())
         elif value.size > 1 and (fold(key) in _KEYS or value.squeeze().ndim == len(shape)):
-            raise InputError(
-                f"{name}: '{key}' has shape {value.shape}, which does not fit the others' {shape}."
-            )
+            raise InputError(f"{name}: '{key}' has shape {value.shape}, which does not fit the others' {shape}.")
     if len(shape) == 2 and not {"run", "runs"} & set(map(fold, columns)):
         columns[UNNAMED_RUN] = pa.array(np.repeat(np.arange(shape[0]), shape[1]))
     return pa.table(columns)

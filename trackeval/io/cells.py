@@ -39,13 +39,17 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
 
 
+def is_empty(column: pa.ChunkedArray) -> bool:
+    if len(column) > 1000 and not is_empty(column[:1000]):
+        return False
+    return pc.all((plain(column) if is_text(column) else column).is_null(nan_is_null=True), min_count=0).as_py()
+
+
 def holds_numbers(column: pa.ChunkedArray) -> bool:
     """Whether a column is meant as numbers, even if a few cells are spoilt."""
     if not is_text(column):
         return is_number(column)
-    numeric = pc.match_substring_regex(
-        plain(column[:10_000]), r"^[-+−(]?[\d.,]*\d[\d.,]*([eE][-+−]?\d+)?[-)]?$"
-    )
+    numeric = pc.match_substring_regex(plain(column[:10_000]), r"^[-+−(]?[\d.,]*\d[\d.,]*([eE][-+−]?\d+)?[-)]?$")
     return pc.mean(numeric).as_py() is None or pc.mean(numeric).as_py() >= 0.25
 
 
@@ -59,9 +63,7 @@ def numbers(column: pa.ChunkedArray, decimal: str = ".") -> Array:
     other = "," if decimal == "." else "."
     marked = pc.match_substring(text, other)
     if pc.any(marked).as_py():
-        grouped = pc.match_substring_regex(
-            text, rf"^[-+]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{decimal}]\d*)?$"
-        )
+        grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{decimal}]\d*)?$")
         if pc.all(pc.equal(marked, grouped)).as_py():
             raise BadCell(_first(marked), f"is ambiguous: '{other}' may mark thousands. Save plain numbers")
     text = pc.replace_substring(text, ",", ".")
@@ -75,9 +77,7 @@ def labels(column: pa.ChunkedArray) -> tuple[Array, tuple[str, ...]]:
     if pa.types.is_null(column.type) or not len(column):
         return np.full(len(column), -1, np.int32), ()
     coded = column.dictionary_encode().combine_chunks()
-    spelled = [
-        "" if value is None or value != value else spell(value) for value in coded.dictionary.to_pylist()
-    ]
+    spelled = ["" if value is None or value != value else spell(value) for value in coded.dictionary.to_pylist()]
     indices = coded.indices.cast(pa.int32()).fill_null(len(spelled)).to_numpy()
     used = np.bincount(indices, minlength=len(spelled) + 1)[:-1] > 0
     names = in_order({name for name, seen in zip(spelled, used, strict=True) if name and seen})
@@ -121,9 +121,7 @@ def _calendar(text: pa.ChunkedArray, relative: bool) -> Array:
     if not first[:4].isdigit():
         with warnings.catch_warnings(action="ignore"):  # pandas warns when only one order fits
             guesses = [guess_datetime_format(first, dayfirst=order) for order in (True, False)]
-        formats = [
-            guess for guess in dict.fromkeys(guesses) if guess and not guess.startswith("%m.")
-        ] or formats
+        formats = [guess for guess in dict.fromkeys(guesses) if guess and not guess.startswith("%m.")] or formats
     readings = []
     for form in formats:
         # Programs drop the fraction at whole seconds.
@@ -136,12 +134,8 @@ def _calendar(text: pa.ChunkedArray, relative: bool) -> Array:
     unread = [np.flatnonzero(np.isnan(reading) & series.notna().to_numpy()) for reading in readings]
     whole_readings = [reading for reading, rows in zip(readings, unread, strict=True) if not rows.size]
     if not whole_readings:
-        raise BadCell(
-            min(unread, key=len)[0], "is not a time. Use seconds, or dates like 2024-01-31 12:00:00.5"
-        )
+        raise BadCell(min(unread, key=len)[0], "is not a time. Use seconds, or dates like 2024-01-31 12:00:00.5")
     apart = whole_readings[0] - whole_readings[-1]
     if np.nanmax(np.abs(apart - (np.nanmin(apart) if relative else 0))) > 1:
-        raise BadCell(
-            int(np.nanargmax(np.abs(apart))), "may have the day or the month first. Write 2024-01-31"
-        )
+        raise BadCell(int(np.nanargmax(np.abs(apart))), "may have the day or the month first. Write 2024-01-31")
     return whole_readings[0]

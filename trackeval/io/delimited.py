@@ -1,9 +1,7 @@
 """Text tables as people save them: any separator, a title, units under the header, empty rows."""
 
 import codecs
-import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -17,14 +15,11 @@ from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.io.cells import is_text
-from trackeval.io.names import NUMBER, tidy
+from trackeval.io.dialect import Dialect, recognise
 
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 300
 _REMARK = re.compile(r"\s*(#|%|//|```|[\s,;|\x1a]*$)")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|([kmnuµ]?[ms]|sec\w*|met\w+|deg\w*|rad\w*|ft|k[nt]\w*|min|h|°|units?)(/.*)?", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -46,101 +41,20 @@ def read_text(path: Path) -> Text:
         lines.pop()  # cut short
         if not lines:
             raise InputError(f"{path}: the first line is over {_HEAD_BYTES:,} bytes long. Is this a table?")
-    lines = lines[:_HEAD_LINES]
-    delimiter = _delimiter(lines)
-    rows = _split(lines, delimiter)
-    if not any(map(any, rows)):
-        return Text(pa.table({}), np.empty(0, int))
-    names, start, named = _header(rows)
-    decimal = _decimal(rows[start:], delimiter)
-    if len(head) < _HEAD_BYTES and len(lines) < _HEAD_LINES and not any(map(any, rows[start:])):
-        return Text(pa.table([pa.nulls(0)] * len(names), names=names), np.empty(0, int))
-    columns, numbered = _parse(path, names, start, delimiter, decimal)
+    form = recognise(lines[:_HEAD_LINES])
+    if len(head) < _HEAD_BYTES and all(map(_REMARK.match, lines[form.start :])):
+        return Text(pa.table([pa.nulls(0)] * len(form.names), names=form.names), np.empty(0, int))
+    columns, numbered = _parse(path, form)
     kept = ~_is_filler(columns)
-    return Text(columns if kept.all() else columns.filter(kept), numbered[kept], decimal, named)
+    return Text(columns if kept.all() else columns.filter(kept), numbered[kept], form.decimal, form.named)
 
 
 def _not_utf8(path: Path) -> InputError:
     return InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as .parquet, .npz or .mat.")
 
 
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
-    lines = [re.sub(r"^\s*[#%]\s*", "", line)[:100_000] for line in lines]  # NumPy puts # before its header
-    if delimiter == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    return [[tidy(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])] for line in lines]
-
-
-def _is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell.replace(",", ".").replace("−", "-")))
-
-
-def _width(rows: list[list[str]]) -> int:
-    """The usual number of cells. Rows with numbers count for more than titles."""
-    votes: Counter[int] = Counter()
-    for row in filter(any, rows):
-        votes[len(row)] += 1 + sum(map(_is_number, row))
-    return max(votes, key=lambda width: (votes[width], width), default=0)
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The separator that cuts out the most numbers, and then the most rows of one width."""
-
-    def merit(delimiter: str) -> tuple[int, int]:
-        rows = _split(lines, delimiter)
-        width = _width(rows)
-        full = [row for row in rows if len(row) == width > 1]
-        return sum(_is_number(cell) for row in full for cell in row), len(full)
-
-    merits = {delimiter: merit(delimiter) for delimiter in ",;\t|"}
-    best = max(merits, key=merits.__getitem__)
-    return (
-        best if merits[best][0] or 2 * merits[best][1] > sum(map(bool, lines)) or not merit(" ")[1] else " "
-    )
-
-
-def _header(rows: list[list[str]]) -> tuple[list[str], int, bool]:
-    """The column names, the number of lines before the data, and whether the file gave the names."""
-    width = _width(rows)
-    data = [i for i, row in enumerate(rows) if len(row) == width and any(map(_is_number, row))]
-    # A title may hold a number too, but it does not fill its row as the data do.
-    fullest = max((sum(map(bool, rows[i])) for i in data), default=0)
-    first = next((i for i in data if sum(map(bool, rows[i])) == fullest), len(rows))
-    words = [i for i, row in enumerate(rows[:first]) if not any(map(_is_number, row))]
-    words = [i for i in words if 2 * sum(map(bool, rows[i])) >= width]
-    if not words:
-        return [str(place + 1) for place in range(width)], data[0] if data else 0, False
-    at = max(words, key=lambda i: (len(rows[i]) == width, len(set(rows[i]) - {""})))
-    names = rows[at]
-    if not any(names[width:]) and len(names) >= width - 1:
-        # One name short: R leaves the row names unnamed, and others end each row with a separator.
-        unnamed = [""] * (width - len(names))
-        trailing = not any(rows[i][-1] for i in data)
-        names = (names + unnamed if trailing or not data or rows[data[0]][0] != "1" else unnamed + names)[
-            :width
-        ]
-    if at + 1 in words or (at + 1 < first < len(rows) and at + 1 not in data):
-        below = rows[at + 1]
-        if data and len(below) == len(names) and any(map(_UNIT.fullmatch, below)):
-            units = [unit.strip("()[]-") for unit in below]
-            return (
-                [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)],
-                at + 2,
-                True,
-            )
-    return names, at + 1, True
-
-
-def _decimal(rows: list[list[str]], delimiter: str) -> str:
-    numeric = [cell for row in rows for cell in row if _is_number(cell)]
-    commas = [cell for cell in numeric if "," in cell]
-    if delimiter == "," or len(commas) <= sum("." in cell for cell in numeric):
-        return "."
-    thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
-    return "." if thousands and delimiter != ";" else ","
-
-
-def _parse(path: Path, names: list[str], start: int, delimiter: str, decimal: str) -> tuple[pa.Table, Array]:
+def _parse(path: Path, form: Dialect) -> tuple[pa.Table, Array]:
+    names, start, delimiter, decimal, _ = form
     uneven: list[pyarrow.csv.InvalidRow] = []
 
     def skip_remark(row: pyarrow.csv.InvalidRow) -> str:
@@ -166,7 +80,8 @@ def _parse(path: Path, names: list[str], start: int, delimiter: str, decimal: st
             invalid_row_handler=skip_remark if careful else None,
         )  # fmt: skip
         try:
-            columns = pyarrow.csv.read_csv(pa.input_stream(source), reading, parsing, converting)
+            with pa.input_stream(source) as stream:
+                columns = pyarrow.csv.read_csv(stream, reading, parsing, converting)
             break
         except pa.ArrowInvalid as error:
             if careful and not uneven:

@@ -1,6 +1,7 @@
 """A table of estimates: its state, covariance and mode columns."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -11,9 +12,11 @@ from trackeval import limits
 from trackeval.data import Array, Estimates
 from trackeval.errors import InputError
 from trackeval.io.matching import match_rows, tolerance
-from trackeval.io.names import fold, listed, spell, split_unit
+from trackeval.io.names import fold, in_order, listed, spell, split_unit
 from trackeval.io.rows import Rows, find_keys, order_rows, spread
 from trackeval.io.table import Table, read_table
+
+_QUIET = re.compile(r"n?cv(?![a-z])|constant.?vel|straight|cruise|uniform|steady|quiet|hold|still|nominal|low", re.I)
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,12 @@ class Arranged:
     source: EstimateRows
     values: dict[str, Array]
 
+    def mean(self, runs: slice) -> Array:
+        return stack([self.values[name][runs] for name in self.source.state])
+
     def estimates(self, runs: slice = slice(None)) -> Estimates:
         source, size = self.source, len(self.source.state)
-        mean = stack([self.values[name][runs] for name in source.state])
+        mean = self.mean(runs)
         covariance = probabilities = None
         if source.covariance:
             zero = np.broadcast_to(0.0, mean.shape[:2])
@@ -46,9 +52,7 @@ class Arranged:
             covariance = covariance.reshape(*mean.shape, size)
         if "mode" in self.values:
             mode = self.values["mode"][runs]
-            probabilities = stack(
-                [np.where(np.isnan(mode), np.nan, mode == i) for i in range(len(source.modes))]
-            )
+            probabilities = stack([np.where(np.isnan(mode), np.nan, mode == i) for i in range(len(source.modes))])
         elif source.modes:
             probabilities = stack([self.values[f"p {mode}"][runs] for mode in source.modes])
         return Estimates(mean, covariance, probabilities, source.state, source.modes)
@@ -64,16 +68,14 @@ def stack(columns: Sequence[Array]) -> Array:
 
 
 def parse_estimates(
-    table: Table, state: Sequence[str], modes: Sequence[str] = (), others: Sequence[str] = ()
+    table: Table, state: Sequence[str], modes: Sequence[str] = (), others: Sequence[str] = (), covariance: bool = True
 ) -> EstimateRows:
     """`modes` give the spelling of mode names. `others` are columns known not to be probabilities."""
-    values = {name: table.numbers(name) if table.names else np.empty(0) for name in state}
+    values = {name: table.numbers(name) if len(table) else np.empty(0) for name in state}
     notices: list[str] = []
-    covariance = _covariance(table, state, values, notices)
+    places = _covariance(table, state, values, notices) if covariance else {}
     own = _modes(table, modes, {table.find(name) for name in (*state, *others)}, values, notices)
-    return EstimateRows(
-        order_rows(table, find_keys(table, state), values), tuple(state), covariance, own, notices
-    )
+    return EstimateRows(order_rows(table, find_keys(table, state), values), tuple(state), places, own, notices)
 
 
 def _covariance(table: Table, state: Sequence[str], values: dict[str, Array], notices: list[str]) -> dict:
@@ -90,9 +92,7 @@ def _covariance(table: Table, state: Sequence[str], values: dict[str, Array], no
         return {}
     values |= read
     places = {(j, i): name for (i, j), name in given.items()} | given
-    if zero := [
-        f"cov_{state[i]}_{state[j]}" for j in range(len(state)) for i in range(j) if (i, j) not in places
-    ]:
+    if zero := [f"cov_{state[i]}_{state[j]}" for j in range(len(state)) for i in range(j) if (i, j) not in places]:
         notices.append(f"Taken as 0, since {table.name} lacks them: {listed(zero)}.")
     return places
 
@@ -103,9 +103,15 @@ def mode_codes(table: Table, known: Sequence[str]) -> tuple[Array, tuple[str, ..
     commonest = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable")
     limits.refuse_above(4 * limits.MODES, len(labels), f"{table.name}, different values of 'mode'")
     spelled = [respell(label, [*known, *(labels[i] for i in commonest)], known) for label in labels]
-    names = tuple(dict.fromkeys(spelled))
+    names = mode_order(set(spelled), known)
     limits.refuse_above(limits.MODES, len(names), f"{table.name}, modes")
     return np.array([*map(names.index, spelled), np.nan])[codes], names
+
+
+def mode_order(modes: Iterable[str], known: Sequence[str] = ()) -> tuple[str, ...]:
+    """An order that owes nothing to a file's layout. The first mode is the one that is no manoeuvre."""
+    ordered = sorted(in_order(modes), key=lambda mode: not _QUIET.match(mode))
+    return (*(mode for mode in known if mode in ordered), *(mode for mode in ordered if mode not in known))
 
 
 def respell(mode: str, spellings: Sequence[str], exact: Sequence[str] = ()) -> str:
@@ -124,18 +130,16 @@ def _modes(
     table: Table, known: Sequence[str], taken: set[str | None], values: dict[str, Array], notices: list[str]
 ) -> tuple[str, ...]:
     headers = [name for name in table.names if fold(name).startswith("p_") and name[2:] and name not in taken]
-    read = {
-        respell(name[2:], known, known): table.numbers(name) for name in headers if table.is_numeric(name)
-    }
-    if any(mode in known for mode in read) and not _are_probabilities(read):
+    read = {respell(name[2:], known, known): table.numbers(name) for name in headers if table.is_numeric(name)}
+    if any(mode in known for mode in read) and not are_probabilities(read.values()):
         read = {mode: value for mode, value in read.items() if mode in known}
     if len(read) == 1 and len(known) == 2 and (mode := next(iter(read))) in known and (read[mode] < 1).any():
         read[known[1 - known.index(mode)]] = 1 - read[mode]
     if any(np.isfinite(value).any() for value in read.values()):
-        if _are_probabilities(read):
+        if are_probabilities(read.values()):
             limits.refuse_above(limits.MODES, len(read), f"{table.name}, modes")
             values |= {f"p {mode}": value for mode, value in read.items()}
-            return tuple(read)
+            return mode_order(read, known)
         notices.append(f"Not used as mode probabilities, since they do not add up to 1: {listed(headers)}.")
     if not table.find("mode"):
         return ()
@@ -145,33 +149,27 @@ def _modes(
     return names
 
 
-def _are_probabilities(columns: dict[str, Array]) -> bool:
+def are_probabilities(columns: Iterable[Array]) -> bool:
     """Judged by most rows, so that a tracker that goes wrong in a few is still scored."""
-    total = np.sum([value[:: max(1, len(value) // 10_000) | 1] for value in columns.values()], axis=0)
+    total = np.sum([value[:: max(1, len(value) // 10_000) | 1] for value in columns], axis=0)
     total = total[np.isfinite(total)]
     return not total.size or bool(np.mean(np.abs(total - 1) < 0.05) >= 0.5)
 
 
-def read_estimates(
-    path: Any, state: Sequence[str], runs: Array, times: Array, modes: Sequence[str] = ()
-) -> Estimates:
+def read_estimates(path: Any, state: Sequence[str], runs: Array, times: Array, modes: Sequence[str] = ()) -> Estimates:
     """What a program wrote for these runs and times, which are (step,) or (run, step).
 
     The result's `state` is the part of `state` that the file has. A row that it lacks is NaN.
     """
     table = read_table(path, name="the estimates", state=state)
-    have = [name for name in state if table.find(name) or not table.names]
+    have = [name for name in state if table.find(name) or not len(table)]
     if not have:
-        raise InputError(
-            f"{table.name} has none of the columns {listed(state)}. It has: {listed(table.names)}."
-        )
+        raise InputError(f"{table.name} has none of the columns {listed(state)}. It has: {listed(table.names)}.")
     found = parse_estimates(table, have, modes)
     rows, shape = found.rows, (len(runs), np.shape(times)[-1])
     places = {spell(run): place for place, run in enumerate(np.asarray(runs).tolist())}
     if rows.keys.run is None and len(rows.run) and shape[0] > 1:
-        raise InputError(
-            f"{table.name} has no column 'run', and there are {shape[0]:,} runs. Copy it from the input."
-        )
+        raise InputError(f"{table.name} has no column 'run', and there are {shape[0]:,} runs. Copy it from the input.")
     if rows.keys.run and (unknown := [run for run in rows.runs if run not in places]):
         raise InputError(
             f"{table.name} has runs that were not asked for: {listed(unknown)}. Copy 'run' from the input."

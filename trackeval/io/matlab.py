@@ -28,11 +28,7 @@ def _older(name: str, value: Any) -> dict[str, Array]:
     if type(value) is not np.ndarray:  # tables, strings and other objects, which only MATLAB can read
         return {}
     if value.dtype.names and value.size == 1:
-        return {
-            key: each
-            for field in value.dtype.names
-            for key, each in _older(field, value[field].item()).items()
-        }
+        return {key: each for field in value.dtype.names for key, each in _older(field, value[field].item()).items()}
     if value.dtype.names:  # a struct array: one element to a row
         return {field: _cells(value[field]) for field in value.dtype.names if _are_scalars(value[field])}
     if value.dtype == object:

@@ -33,9 +33,7 @@ def read_measurements(path: Any, names: Sequence[str], dt: float) -> Measurement
     check_size(table.name, *shape, len(place))
     cell = rows.run.astype(int) * shape[1] + place
     steps = np.arange(shape[1])
-    times = (
-        np.tile((steps + 1.0) * dt, (shape[0], 1)) if rows.time is None else spread(rows.time, cell, shape)
-    )
+    times = np.tile((steps + 1.0) * dt, (shape[0], 1)) if rows.time is None else spread(rows.time, cell, shape)
     for run in np.flatnonzero(lengths > rows.lengths) if rows.time is not None else ():
         known = np.flatnonzero(np.isfinite(times[run]))
         times[run] = np.interp(steps, known, times[run, known]) + dt * np.minimum(steps - known[0], 0)
@@ -52,9 +50,7 @@ def _places(rows: Rows, dt: float) -> Array:
     if rows.step is not None:
         first = 0 if rows.time is not None and rows.step.min() == 0 else 1
         if (wrong := (rows.step < first) | (rows.step % 1 != 0)).any():
-            raise InputError(
-                f"{rows.name} has the step {rows.step[wrong][0]:g}. Steps are whole, and count from 1."
-            )
+            raise InputError(f"{rows.name} has the step {rows.step[wrong][0]:g}. Steps are whole, and count from 1.")
         if (back := np.flatnonzero(same_run & (np.diff(rows.step) <= 0))).size:
             raise InputError(
                 f"{rows.name}: in run {rows.runs[rows.run[back[0]]]}, step {rows.step[back[0] + 1]:g} has a later "

@@ -19,9 +19,7 @@ def defuse(text: str) -> str:
 def tidy(text: str) -> str:
     """A cell as its author meant it. This undoes `defuse`."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
-    if (
-        len(text) > 1 and text[0] == text[-1] == '"'
-    ):  # a space after the separator hides quotes from the parser
+    if len(text) > 1 and text[0] == text[-1] == '"':  # a space after the separator hides quotes from the parser
         text = text[1:-1]
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 

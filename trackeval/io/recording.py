@@ -49,9 +49,7 @@ class Recording(NamedTuple):
     notes: list[str]
 
 
-def read_recording(
-    path: str | Path, columns: Mapping[str, str] | None = None, track: str | None = None
-) -> Recording:
+def read_recording(path: str | Path, columns: Mapping[str, str] | None = None, track: str | None = None) -> Recording:
     """`columns` maps time, track, latitude, longitude, altitude or a state's name to the file's header."""
     table = read_table(path, columns)
     columns = dict(columns or {})
@@ -84,9 +82,7 @@ def read_recording(
     if whole.sum() < 2:
         raise InputError(f"{table.name} needs at least two rows with a time and {listed(list(values))}.")
     if not whole.all():
-        notes.append(
-            f"{table.name}: {(~whole).sum():,} of {len(whole):,} rows lack a value and are left out."
-        )
+        notes.append(f"{table.name}: {(~whole).sum():,} of {len(whole):,} rows lack a value and are left out.")
     limits.refuse_above(limits.STEPS, len(whole), f"{table.name}, rows")
     assert rows.time is not None
     times, stacked, names = rows.time[whole] - rows.time[whole][0], stacked[whole], list(values)
@@ -122,11 +118,7 @@ def _one_track(table: Table, header: str | None, track: str | None) -> Table:
     if track is None:
         # 'id' may number the rows, and an aircraft's 'track' is its course.
         counts = np.bincount(codes[codes >= 0], minlength=len(tracks))
-        course = (
-            fold(header).startswith("track")
-            and any("." in name for name in tracks)
-            and table.is_numeric(header)
-        )
+        course = fold(header).startswith("track") and any("." in name for name in tracks) and table.is_numeric(header)
         if len(tracks) < 2 or counts.max() == 1 or course:
             return table
         sizes = [f"{name} ({count:,} rows)" for name, count in zip(tracks, counts, strict=True)]
@@ -135,9 +127,7 @@ def _one_track(table: Table, header: str | None, track: str | None) -> Table:
             f'Choose one, as in track = "{tracks[0]}".'
         )
     if spell(track) not in tracks:
-        raise InputError(
-            f"{table.name} has no track '{track}' in '{header}'. {suggest(str(track), tracks[:30])}"
-        )
+        raise InputError(f"{table.name} has no track '{track}' in '{header}'. {suggest(str(track), tracks[:30])}")
     return table.take(np.flatnonzero(codes == tracks.index(spell(track))))
 
 
@@ -156,9 +146,7 @@ def _values(table: Table, headers: dict[str, str], notes: list[str]) -> dict[str
         values[name] = value * scale
         if angle:
             most = 90 if name == "latitude" else 360
-            table.refuse(
-                np.abs(values[name]) > most, f"the {name} is beyond {most} degrees. Correct or remove it."
-            )
+            table.refuse(np.abs(values[name]) > most, f"the {name} is beyond {most} degrees. Correct or remove it.")
     return values
 
 

@@ -1,7 +1,7 @@
 """A table's rows in order of run and time, each once."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.io.arrays import UNNAMED_RUN
+from trackeval.io.names import NUMBER
 from trackeval.io.table import Table
 
 RUN = ("run", "runs", "run_id", "trial", UNNAMED_RUN)
@@ -33,9 +34,7 @@ class Keys:
 
 def find_keys(table: Table, taken: Collection[str] = ()) -> Keys:
     """`taken` are the names of values, which a short spelling such as t or k must not claim."""
-    run, step, time = (
-        table.find(*(name for name in names if name not in taken)) for names in (RUN, STEP, TIME)
-    )
+    run, step, time = (table.find(*(name for name in names if name not in taken)) for names in (RUN, STEP, TIME))
     return Keys(run, step, time or (None if step or "date" in taken else table.find("date")))
 
 
@@ -63,20 +62,26 @@ class Rows:
         """(row,): each row's place in its run, from 0."""
         return np.arange(len(self.run)) - np.repeat(self.starts[:-1], self.lengths)
 
+    def where(self, kept: Array | slice) -> "Rows":
+        step, time = (None if key is None else key[kept] for key in (self.step, self.time))
+        values = {name: value[kept] for name, value in self.values.items()}
+        return replace(self, run=self.run[kept], step=step, time=time, values=values)
+
 
 def order_rows(table: Table, keys: Keys, values: dict[str, Array], relative: bool = False) -> Rows:
     """Sort the rows and drop exact repeats. Rows that disagree about one instant are refused."""
     run, runs = table.labels(keys.run) if keys.run else (np.zeros(len(table), np.int32), ("0",))
     table.refuse(run < 0, f"'{keys.run}' is empty. Fill it in, or remove the row.")
+    words = [index for index, label in enumerate(runs) if not NUMBER.fullmatch(label)]
+    if 0 < len(words) < len(runs) < len(run) and (wordy := np.isin(run, words)).sum() == len(words):
+        table.refuse(wordy, f"'{runs[words[0]]}' is no run like the others. Remove totals and remarks.")
     step = table.numbers(keys.step) if keys.step else None
     time = table.seconds(keys.time, relative) if keys.time else None
     if time is not None and step is not None and len(time) and np.isnan(time).all():
         time = None
     for header, key in ((keys.step, step), (keys.time, time)):
         if key is not None:
-            table.refuse(
-                ~np.isfinite(key), f"'{header}' is empty or not finite. Fill it in, or remove the row."
-            )
+            table.refuse(~np.isfinite(key), f"'{header}' is empty or not finite. Fill it in, or remove the row.")
     clock = step if time is None else time
     later = run[1:] > run[:-1]
     order: Array | slice = slice(None)
@@ -85,10 +90,7 @@ def order_rows(table: Table, keys: Keys, values: dict[str, Array], relative: boo
             order = np.argsort(run, kind="stable")
     elif not (later | ((run[1:] == run[:-1]) & (clock[1:] > clock[:-1]))).all():
         order = _once_each(table, keys, run, clock, values)
-    step, time = (None if key is None else key[order] for key in (step, time))
-    return Rows(
-        table.name, keys, runs, run[order], step, time, {name: each[order] for name, each in values.items()}
-    )
+    return Rows(table.name, keys, runs, run, step, time, values).where(order)
 
 
 def _once_each(table: Table, keys: Keys, run: Array, clock: Array, values: dict[str, Array]) -> Array:

@@ -56,9 +56,7 @@ class Table:
             for spelling in self._spellings:
                 if found := spelling.get(fold(name)):
                     if len(found) > 1:
-                        raise InputError(
-                            f"{self.name}: any of {listed(found)} could be '{name}'. Rename the others."
-                        )
+                        raise InputError(f"{self.name}: any of {listed(found)} could be '{name}'. Rename the others.")
                     return found[0]
         return None
 
@@ -70,9 +68,7 @@ class Table:
         raise InputError(f"{self.name} has no column '{name}'. Its columns are: {listed(self.names, 30)}.")
 
     def column(self, name: str) -> pa.ChunkedArray:
-        first, *others = (
-            self.columns[i] for i in self.columns.schema.get_all_field_indices(self.require(name))
-        )
+        first, *others = (self.columns[i] for i in self.columns.schema.get_all_field_indices(self.require(name)))
         if not all(first.equals(other) for other in others):
             raise InputError(f"{self.name} has two different columns called '{name}'. Rename or remove one.")
         return first
@@ -82,6 +78,9 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         return cells.holds_numbers(self.column(name))
+
+    def is_empty(self, name: str) -> bool:
+        return cells.is_empty(self.column(name))
 
     def numbers(self, name: str) -> Array:
         """Floats, NaN where a cell is empty. The array may be read-only."""
@@ -124,9 +123,7 @@ class Table:
         """With the file's columns under our names, given as {ours: theirs}. Those it lacks are passed over."""
         found = {ours: theirs for ours, name in columns.items() if (theirs := self.find(str(name)))}
         gone = {*found.values(), *map(self.find, found)}
-        table = self.columns.select(
-            [i for i, name in enumerate(self.columns.column_names) if name not in gone]
-        )
+        table = self.columns.select([i for i, name in enumerate(self.columns.column_names) if name not in gone])
         for ours, theirs in found.items():
             table = table.append_column(ours, self.column(theirs))
         return replace(self, columns=table, renamed=self.renamed | found)
@@ -144,17 +141,23 @@ class Table:
 
 
 def read_table(
-    source: Any, columns: Mapping[str, str] | None = None, name: str = "the table", state: Sequence[str] = ()
+    source: Any,
+    columns: Mapping[str, str] | None = None,
+    name: str = "the table",
+    state: Sequence[str] = (),
+    spare: Mapping[str, str] | None = None,
 ) -> Table:
     """A table from a file, a DataFrame, arrays or Estimates.
 
-    `columns` maps our names to the source's. `name` stands for a source that is not a file, in messages, and
-    `state` names the components of an array that has no names.
+    `columns` maps our names to the source's; `spare` does too, but only for names that the source lacks.
+    `name` stands for a source that is not a file, in messages. `state` names the components of a bare array.
     """
-    columns = dict(columns or {})
+    columns, spare = dict(columns or {}), dict(spare or {})
     if isinstance(source, str | os.PathLike):
-        return _from_file(Path(source).expanduser(), str(source), columns, state).mapped(columns)
-    return _tidied(Table(name, arrays.from_memory(source, name, columns, state))).mapped(columns)
+        table = _from_file(Path(source).expanduser(), str(source), spare | columns, state)
+    else:
+        table = _tidied(Table(name, arrays.from_memory(source, name, spare | columns, state)))
+    return table.mapped({ours: theirs for ours, theirs in spare.items() if not table.find(ours)} | columns)
 
 
 def _tidied(table: Table) -> Table:

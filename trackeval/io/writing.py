@@ -48,9 +48,7 @@ def estimate_rows(runs: Array, times: Array, estimates: Estimates, lengths: Arra
         pairs = combinations_with_replacement(range(len(state)), 2)
         columns += [(f"cov_{state[i]}_{state[j]}", estimates.covariance[..., i, j]) for i, j in pairs]
     if estimates.mode_probabilities is not None:
-        columns += [
-            (f"p_{mode}", estimates.mode_probabilities[..., i]) for i, mode in enumerate(estimates.modes)
-        ]
+        columns += [(f"p_{mode}", estimates.mode_probabilities[..., i]) for i, mode in enumerate(estimates.modes)]
     return _rows(runs, times, columns, lengths)
 
 
@@ -80,9 +78,7 @@ def writer(path: str | Path) -> Iterator[Callable[[pa.Table], None]]:
                 from pyarrow.parquet import ParquetWriter
 
                 words = [field.name for field in rows.schema if not pa.types.is_floating(field.type)]
-                append = closing.enter_context(
-                    ParquetWriter(file, rows.schema, use_dictionary=words)
-                ).write_table
+                append = closing.enter_context(ParquetWriter(file, rows.schema, use_dictionary=words)).write_table
             elif append is None:
                 append = _start_text(file, rows.column_names, "\t" if suffix == ".tsv" else ",")
             append(rows)

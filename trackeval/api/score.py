@@ -1,0 +1,153 @@
+"""`trackeval.score`: results made elsewhere, against their truth."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackeval.api.result import Result
+from trackeval.data import Estimates
+from trackeval.errors import InputError, suggest
+from trackeval.io.names import fold
+from trackeval.io.sources import labelled
+from trackeval.metrics.information import grid
+from trackeval.metrics.values import Layout
+from trackeval.models.loading import ScenarioLike, load_scenario
+from trackeval.results.origin import stamp
+from trackeval.study.score import Request, score_inputs
+from trackeval.study.score_inputs import read_inputs
+
+Names = str | Sequence[str]
+
+
+def score(
+    truth: Any,
+    estimates: Any,
+    *,
+    d_max: float | None = None,
+    columns: Mapping[str, str] | None = None,
+    truth_columns: Mapping[str, str] | None = None,
+    state: Names = (),
+    modes: Names = (),
+    groups: Mapping[str, Names] | None = None,
+    scales: Mapping[str, float] | None = None,
+    grid_components: Names | None = None,
+    window: str = "all",
+    alpha: float = 1.0,
+    max_gap: float | None = None,
+    covariance: bool = True,
+    scenario: ScenarioLike | None = None,
+    name: str | None = None,
+) -> Result:
+    """Score estimates against the truth, and compare them with each other.
+
+    Each is a path, a DataFrame, an array of shape (run, step, component) or (step, component), or `Estimates`.
+    Several estimates come as a list, or as a dict by label. `columns` maps our names to the tables' own, as in
+    {"x": "east"}. A `scenario` is optional, and supplies the state, modes, groups, units and grid.
+    """
+    for what, value in (("alpha", alpha), ("max_gap", max_gap)):
+        if value is not None and not 0 < value <= (math.inf if what == "max_gap" else 1e300):
+            raise InputError(f"{what} must be a number above 0, not {value}.")
+    sources = _sources(estimates)
+    known = None if scenario is None else load_scenario(scenario)
+    options: dict[str, Any] = {
+        "d_max": d_max,
+        "columns": dict(columns or {}),
+        "truth_columns": dict(truth_columns or {}),
+        "state": _names(state or (known.scored if known else ())),
+        "modes": _names(modes or (known.mode_names if known else ())),
+        "groups": {group: _names(names) for group, names in (groups or {}).items()},
+        "scales": dict(scales or {}),
+        "grid_components": None if grid_components is None else _names(grid_components),
+        "window": window,
+        "alpha": alpha,
+        "max_gap": max_gap,
+        "covariance": covariance,
+    }
+    inputs = read_inputs(
+        truth, sources, options["columns"], options["truth_columns"], options["state"], options["modes"], covariance
+    )
+
+    def scored(names: Sequence[str], what: str) -> tuple[str, ...]:
+        return tuple(_component(each, inputs.state, what) for each in names)
+
+    layout = Layout(state=inputs.state, modes=inputs.modes, units=inputs.units)
+    cells = grid.GridRequest()
+    if known:
+        layout.groups = {group: names for group, names in known.groups.items() if set(names) <= set(inputs.state)}
+        layout.units = {each: unit for each, unit in known.units.items() if each in inputs.state} | inputs.units
+        cells = grid.GridRequest(**known.grid.model_dump())
+    layout.groups |= {group: scored(names, f"group '{group}'") for group, names in options["groups"].items()}
+    cells.d_max = cells.d_max if d_max is None else d_max
+    cells.scales |= dict(zip(scored(list(options["scales"]), "scales"), options["scales"].values(), strict=True))
+    if grid_components is not None:
+        cells.components = scored(options["grid_components"], "grid")
+    grid.check(cells, layout)
+
+    name = name or (known.name if known else Path(truth).stem if _is_path(truth) else "score")
+    failures = {label: each.failures for label, each in sources.items() if isinstance(each, Estimates)}
+    record = score_inputs(inputs, Request(name, layout, cells, window, alpha, max_gap, failures))
+    record.origin = stamp(
+        data_hash=record.origin.data_hash,
+        files=[os.fspath(each) for each in (truth, *sources.values()) if _is_path(each)],
+        scenario=known.document() if known else None,
+        options=options,
+        command=_command(truth, sources, scenario, options),
+    )
+    return Result(record)
+
+
+def _command(truth: Any, sources: dict[str, Any], scenario: Any, options: dict[str, Any]) -> list[str]:
+    """The arguments that score the same files again; none if something came from memory."""
+    if not all(map(_is_path, (truth, *sources.values(), scenario or ""))):
+        return []
+    words = ["score", os.fspath(truth)]
+    words += [os.fspath(path) if Path(path).stem == label else f"{label}={path}" for label, path in sources.items()]
+    for key, value in ({"scenario": scenario} | options).items():
+        flag = "--" + key.replace("_", "-")
+        if isinstance(value, dict):
+            for name, each in value.items():
+                words += [flag.removesuffix("s"), f"{name}={','.join(each) if isinstance(each, list) else each}"]
+        elif key == "covariance":
+            words += [] if value else ["--no-covariance"]
+        elif value and (key, value) not in (("window", "all"), ("alpha", 1)):
+            words += [flag, ",".join(value) if isinstance(value, list) else str(value)]
+    return words
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _sources(estimates: Any) -> dict[str, Any]:
+    if isinstance(estimates, Mapping):
+        one_table = any(
+            fold(str(key)) in ("time", "step", "mean") and np.ndim(value) for key, value in estimates.items()
+        )
+        sources = {"estimates": estimates} if one_table else {str(label): each for label, each in estimates.items()}
+    elif isinstance(estimates, list | tuple) and not any(
+        isinstance(each, list | tuple | float | int) for each in estimates
+    ):
+        sources = labelled(estimates)
+    else:
+        sources = labelled([estimates])
+    if not sources:
+        raise InputError("There is nothing to score. Give at least one table of estimates.")
+    return sources
+
+
+def _names(names: Names) -> list[str]:
+    """A list, or names with commas between them."""
+    split = [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
+    if len(set(split)) < len(split) or "" in split:
+        raise InputError(f"{names!r}: give each name once, with commas between them.")
+    return split
+
+
+def _component(name: str, state: tuple[str, ...], what: str) -> str:
+    if found := [each for each in state if each == name] or [each for each in state if fold(each) == fold(name)]:
+        return found[0]
+    raise InputError(f"{what}: '{name}' is not in the state that is scored. {suggest(name, state)}")

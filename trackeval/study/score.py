@@ -1,0 +1,188 @@
+"""Scoring results made elsewhere, by the path that simulated studies take."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trackeval.data import ENSEMBLE, GROUPS, Block, Estimates, components
+from trackeval.io.names import fold, listed
+from trackeval.metrics import blunders, scoring
+from trackeval.metrics.information import grid, samples
+from trackeval.metrics.information.grid import GridRequest
+from trackeval.metrics.information.summary import Grid
+from trackeval.metrics.sums import measured
+from trackeval.metrics.values import Layout, Measure, jackknife
+from trackeval.results.record import Origin, Record, SampleRun
+from trackeval.study.score_clocks import Aligned, Truth, align, clock_of, lay_out
+from trackeval.study.score_inputs import Inputs
+from trackeval.study.score_losses import Losses
+from trackeval.study.score_runs import repeated_for
+
+_BLOCK_ROWS = 80_000
+_DRAWN_STEPS = 2000
+_NO_RATE = "needs the tracker itself, to run it again with more observations"
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    layout: Layout
+    grid: GridRequest
+    window: str = "all"
+    alpha: float = 1.0
+    max_gap: float | None = None
+    failures: dict[str, dict[int, str]] = field(default_factory=dict)  # by filter, as `Estimates` has them
+
+
+def score_inputs(inputs: Inputs, request: Request) -> Record:
+    """The record's origin holds only the hash of the truth."""
+    notes = [f"The state that is scored: {listed(inputs.state, 32)}.", *inputs.notes]
+    rows = repeated_for(inputs.truth, [each.rows for each in inputs.estimates.values()], notes)
+    truth = lay_out(rows)
+    aligned = {label: align(rows, truth, each, request.max_gap) for label, each in inputs.estimates.items()}
+    numbers = _run_numbers(rows.runs, notes)
+    clocks = _by_clock(aligned)
+    # The grid comes from the truth as given, whatever the filters' clocks.
+    fixed = None if all(each.truth is truth for each in aligned.values()) else _grid(truth, request)
+    parts = [_score(clock, request, fixed, rows.runs, numbers) for clock in clocks]
+    scores = {label: each for part in parts for label, each in part.filters.items()}
+    if len(clocks) > 1:
+        notes.append(
+            "The filters have different clocks. Each is scored at its own times, on one grid, and steps count "
+            "its own estimates. Differences are paired by run, but not by instant."
+        )
+    return Record(
+        kind="score",
+        name=request.name,
+        runs=len(rows.runs),
+        steps=max(each.truth.places.shape[1] for each in aligned.values()),
+        layout=request.layout,
+        filters={label: scores[label] for label in aligned},
+        origin=Origin(data_hash=_hash(inputs, len(rows.runs))),
+        grid=fixed if fixed and parts[0].grid else parts[0].grid,
+        grid_sweep=parts[0].grid_sweep if len(parts) == 1 else None,
+        sample=_sample(aligned, request.layout, numbers),
+        notes=list(dict.fromkeys(notes + [note for part in parts for note in part.notes])),
+    )
+
+
+def _run_numbers(runs: tuple[str, ...], notes: list[str]) -> list[int]:
+    if all(run.removeprefix("-").isdecimal() for run in runs):
+        return [int(run) for run in runs]
+    notes.append(f"Runs are numbered from 0 here: {listed([f'{i} is {run}' for i, run in enumerate(runs)])}.")
+    return list(range(len(runs)))
+
+
+def _by_clock(aligned: dict[str, Aligned]) -> list[dict[str, Aligned]]:
+    clocks: list[dict[str, Aligned]] = []
+    for label, each in aligned.items():
+        for clock in clocks:
+            other = next(iter(clock.values())).truth
+            if other is each.truth or np.array_equal(other.times, each.truth.times, equal_nan=True):
+                clock[label] = each
+                break
+        else:
+            clocks.append({label: each})
+    return clocks
+
+
+def _grid(truth: Truth, request: Request) -> Grid:
+    block = truth.block(request.layout.state, slice(0, ENSEMBLE))
+    return grid.choose(request.grid, request.layout, samples.of_truth(block, samples.sampled_steps(len(block.times))))
+
+
+def _score(
+    aligned: dict[str, Aligned], request: Request, fixed: Grid | None, names: tuple[str, ...], numbers: list[int]
+) -> scoring.Finished:
+    """Filters that share a clock."""
+    truth, state = next(iter(aligned.values())).truth, request.layout.state
+    runs, steps = truth.places.shape
+    cells = request.grid
+    if fixed:
+        scales = dict(zip(fixed.components, fixed.scales, strict=True))
+        cells = cells.model_copy(update={"d_max": fixed.d_max, "scales": scales})
+    settings = scoring.Settings(
+        layout=request.layout, runs=runs, steps=steps, grid=cells, window=request.window, alpha=request.alpha
+    )
+    losses = {label: Losses(each.has_rows, names, request.failures.get(label, {})) for label, each in aligned.items()}
+
+    def blocks() -> Iterator[tuple[Block, dict[str, Estimates]]]:
+        size = max(64, _BLOCK_ROWS // steps)
+        for ensemble in range(0, runs, ENSEMBLE):
+            end = min(ensemble + ENSEMBLE, runs)
+            for first in range(ensemble, end, size):
+                part = slice(first, min(first + size, end))
+                block = truth.block(state, part)
+                given = {label: each.estimates.estimates(part) for label, each in aligned.items()}
+                yield block, {label: losses[label].checked(block, each) for label, each in given.items()}
+
+    finished = scoring.score_blocks(settings, blocks(), numbers)
+    for label, scores in finished.filters.items():
+        each = aligned[label]
+        scores.measures |= {name: Measure(note=_NO_RATE) for name in ("beta", "decay", "gain")}
+        if each.seconds and each.seconds[1].any():
+            scores.measures["coverage"] = _share_of_time(each.seconds[0] * ~losses[label].lost, each.seconds[1])
+        scores.notices[:0] = _blunders(each, state) + each.estimates.source.notices + losses[label].notices()
+    return finished
+
+
+def _share_of_time(covered: np.ndarray, whole: np.ndarray) -> Measure:
+    groups = np.arange(len(whole)) % GROUPS
+    totals = (np.bincount(groups, seconds) for seconds in (covered, whole))
+    value, left_out = jackknife(lambda part, all_: np.minimum(part / all_, 1).round(12), *totals)
+    coverage = measured(float(value), left_out, "")
+    coverage.remark("of the truth's whole time")
+    return coverage
+
+
+def _blunders(aligned: Aligned, state: tuple[str, ...]) -> list[str]:
+    first = int(aligned.has_rows.argmax())
+    part = slice(first, first + blunders.RUNS)
+    truth, mean = aligned.truth.block(state, part).truth, aligned.estimates.mean(part)
+    times = aligned.truth.places.times if aligned.estimates.source.rows.time is not None else None
+    found = blunders.notices(truth, mean, state, times)
+    error = mean - truth
+    exact = ~np.nan_to_num(error).any(axis=(0, 1))
+    if exact.any() and not exact.all():
+        found.append(
+            f"Exactly equal to the truth: {listed([name for name, same in zip(state, exact, strict=True) if same])}. "
+            "If that is not part of the state, leave it out with --state."
+        )
+    return found
+
+
+def _sample(aligned: dict[str, Aligned], layout: Layout, numbers: list[int]) -> SampleRun:
+    """The first run that most filters have. Filters on other clocks than the first are drawn at its times."""
+    run = int(np.sum([each.has_rows for each in aligned.values()], axis=0).argmax())
+    one = slice(run, run + 1)
+    truth = max(aligned.values(), key=lambda each: each.has_rows[run]).truth
+    block, times = truth.block(layout.state, one), truth.times_of(run)
+    shown = np.flatnonzero(np.isfinite(times))
+    shown = shown[:: -(-len(shown) // _DRAWN_STEPS) or 1]
+    sample = SampleRun(run=numbers[run], times=times[shown], truth=block.truth[0, shown])
+    sample.modes = None if block.modes is None else block.modes[0, shown]
+
+    def drawn(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+        known = np.isfinite(at)
+        columns = [np.interp(times[shown], at[known], column, np.nan, np.nan) for column in values[0, known].T]
+        return np.column_stack(columns)
+
+    for label, each in aligned.items():
+        estimates, at = each.estimates.estimates(one), each.truth.times_of(run)
+        sample.means[label] = drawn(estimates.mean, at)
+        if estimates.mode_probabilities is not None and set(estimates.modes) <= set(layout.modes):
+            chances = components(estimates.mode_probabilities, estimates.modes, layout.modes)
+            sample.mode_probabilities[label] = drawn(chances, at)
+    return sample
+
+
+def _hash(inputs: Inputs, runs: int) -> str:
+    """Of the truth that is scored, however its file was laid out. Equal hashes let results be paired by run."""
+    truth = inputs.truth
+    names = sorted(truth.values, key=fold)
+    digest = hashlib.sha256(repr((runs, [*map(fold, names)], [*map(fold, inputs.modes)])).encode())
+    for array in (truth.lengths, clock_of(truth), *(truth.values[name] for name in names)):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
