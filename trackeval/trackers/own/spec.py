@@ -1,22 +1,53 @@
 """The keys of a filter file that name the user's own tracker."""
 
+import shlex
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Self
 
-from trackeval.models.document import Positive, Table
+from pydantic import AfterValidator, Field, model_validator
+
+from trackeval.models.document import FieldError, Names, Table, distinct
+
+_KINDS = ("python", "stonesoup", "command")
 
 
 class OwnSpec(Table):
     python: str | None = None  # path.py:name or module:name
     stonesoup: str | None = None  # a YAML file
-    command: list[str] | None = None
-    time_limit: Positive | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    folder: str | None = None  # where paths start, and where the command runs
+    time_limit: Annotated[float, Field(gt=0, le=1e6)] | None = None  # seconds for one run
+    arguments: dict[str, Any] = {}  # for the Python class or function
+    # What the tracker's numbers stand for, where that is not the model's order.
+    state_names: Names | None = None
+    mode_names: Annotated[tuple[str, ...], AfterValidator(distinct)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_shell_text(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("command"), str):
+            raise FieldError("command", 'no shell is used, so give a list: ["./tracker", "{measurements}"]')
+        return given
+
+    @model_validator(mode="after")
+    def _check_own(self) -> Self:
+        kinds = [key for key in _KINDS if getattr(self, key)]
+        if len(kinds) > 1:
+            raise FieldError(kinds[1], f"give only one of {', '.join(_KINDS)}")
+        for key in OwnSpec.model_fields:
+            if getattr(self, "family", None) and key not in _KINDS and getattr(self, key):
+                raise FieldError(key, "applies only to a tracker of your own")
+        if self.arguments and (self.stonesoup or self.command):
+            raise FieldError("arguments", "applies only to `python`")
+        return self
 
     @property
     def user_code(self) -> str:
         """What running this filter executes, in words; empty for a built-in one."""
-        return self.python or self.stonesoup or " ".join(self.command or [])
+        return self.python or self.stonesoup or shlex.join(self.command or [])
 
     def located(self, folder: Path) -> Self:
         """With its paths taken from `folder`, where the filter file is."""
-        return self
+        if not self.user_code:
+            return self
+        return self.model_copy(update={"folder": str((folder / (self.folder or "")).resolve())})

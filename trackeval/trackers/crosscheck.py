@@ -1,0 +1,131 @@
+"""Repeats a few runs of a compiled filter on a library, and measures how far the two are apart.
+
+Means are compared in standard deviations, covariances as shares of the variances, and mode probabilities as
+they are. So no unit and no origin matters.
+"""
+
+from dataclasses import replace
+from math import ceil, log
+from typing import NamedTuple
+
+import numpy as np
+
+from trackeval.data import Array, Estimates
+from trackeval.models.model import Model
+from trackeval.trackers.builtin import BuiltIn
+from trackeval.trackers.protocol import Design
+
+# The work is counted, not timed, so that a result is the same on any machine. A unit is one linear
+# prediction and update on filterpy.
+_WORK = 6000
+_MOST_RUNS, _MOST_STEPS = 3, 100
+
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-6, 1e-2
+_NUDGES = 8
+
+
+class Agreement(NamedTuple):
+    runs: int
+    steps: int
+    disagreement: float  # NaN where nothing could be compared, and the note says why
+    tolerance: float
+    note: str
+
+
+def cross_check(design: Design, model: Model, measurements: Array, library: str) -> Agreement:
+    """On the first runs and steps of `measurements`. A disagreement above the tolerance is a fault."""
+    checked, runs, steps = _affordable(design, model, measurements.shape[:2], library)
+    notes = [f"with {checked.hypotheses} hypotheses, to save time"] * (checked != design)
+    model, z = model.during(slice(steps)), np.array(measurements[:runs, :steps])
+    compiled = BuiltIn(checked, "compiled", diagnostics=False)
+    ours, theirs = compiled.track(model, z, 0), replace(compiled, backend=library).track(model, z, 0)
+    if len(theirs.failures) == runs:
+        return Agreement(runs, steps, np.nan, _LEAST_TOLERANCE, f"on {library}, {theirs.failures[0]}")
+
+    # The library alone sets the scale and the tolerance, so that a fault cannot excuse itself.
+    scale, rounding = _resolution(checked, model, theirs)
+    tolerance = max(_LEAST_TOLERANCE, 1e4 * rounding)
+    distance = _distance(ours, theirs, scale)
+    compared = np.isfinite(theirs.mean).all(-1)
+    if tolerance > _MOST_TOLERANCE:
+        note = "the model's scales are too far apart: rounding alone could be a hundredth of a standard deviation"
+        if distance[compared].max() > _MOST_TOLERANCE:
+            return Agreement(runs, steps, np.nan, _MOST_TOLERANCE, note)
+        tolerance = _MOST_TOLERANCE
+    if distance[compared].max() > tolerance:
+        steady = _drift(compiled, model, z, ours, scale, max(1e-11, 10 * rounding)) < tolerance / 10
+        if left_out := int((compared & ~steady).sum()):
+            notes.append(f"without {left_out} of {compared.sum()} steps, where the filter amplifies rounding")
+        compared &= steady
+    disagreement = float(distance[compared].max()) if compared.any() else np.nan
+    return Agreement(runs, steps, disagreement, tolerance, "; ".join(notes))
+
+
+def _affordable(design: Design, model: Model, shape: tuple[int, ...], library: str) -> tuple[Design, int, int]:
+    """The filter to check, and on how many runs and steps. An MHT must get past its first pruning."""
+    modes = len(model.modes)
+    cost = (1 if library == "filterpy" else 2.5) * (1 if design.rule == "ekf" else 2 + len(model.state) / 4)
+    cost += 0 if model.linear else 4
+    branches = {"gpb2": modes**2, "mht": modes * design.hypotheses if modes > 1 else 1}.get(design.family, modes)
+    steps = int(_WORK / (cost * (branches + 2)))  # mixing and the estimate cost about two branches
+    if design.family == "mht" and modes > 1:
+        if steps < 3 and design.hypotheses > 2:
+            return _affordable(replace(design, hypotheses=design.hypotheses // 2), model, shape, library)
+        filling = ceil(log(design.hypotheses, modes)) + 2  # cheap steps, and those of a two-point start
+    else:
+        filling = 2
+    runs = min(shape[0], _MOST_RUNS, max(1, steps // 8))
+    return design, runs, min(shape[1], _MOST_STEPS, max(2, steps // runs) + filling)
+
+
+def _resolution(design: Design, model: Model, estimates: Estimates) -> tuple[Array, float]:
+    """Each component's standard deviation (run, step, n), and one step's rounding in that unit."""
+    assert estimates.covariance is not None
+    kept = np.isfinite(estimates.mean).all((1, 2))
+    mean, variance = estimates.mean[kept], np.abs(estimates.covariance[kept].diagonal(axis1=-2, axis2=-1))
+    prior = np.broadcast_to(model.prior_covariance.diagonal(), variance[:, :1].shape)
+    before = np.concat([prior, variance[:, :-1]], 1)
+    predicted = np.zeros_like(variance)
+    for motion in model.motions:
+        F, Q, _ = motion.tabulate(model.dts)
+        predicted = np.maximum(predicted, (F**2 @ before[..., None])[..., 0] + Q.diagonal(axis1=-2, axis2=-1))
+
+    # A variance that is nearly zero, for a while or for good, is no yardstick.
+    floor = np.maximum(np.median(variance, (0, 1)), 1e-6 * np.median(predicted, (0, 1)))
+    size = np.abs(mean).max((0, 1))
+    floor = np.where(floor > (1e-13 * size) ** 2, floor, np.maximum(size, 1.0) ** 2)
+    variance = np.maximum(variance, floor)
+
+    # Digits go to the distance from the origin, and to subtracting a large variance to leave a small one.
+    spread = min(1.0, design.alpha**2 * (1 + design.kappa / len(model.state))) if design.rule == "ukf" else 1.0
+    lost = [(np.abs(mean) / np.sqrt(variance)).max() / spread, (predicted / variance).max()]
+    for sensor in model.sensors:
+        noisy = sensor.R.diagonal() > 0
+        expected = (sensor.jacobian(mean) ** 2 @ predicted[..., None])[..., noisy, 0]
+        lost.append(np.nanmax(expected / sensor.R.diagonal()[noisy], initial=0))
+    scale = np.ones_like(estimates.mean)
+    scale[kept] = np.sqrt(variance)
+    return scale, float(np.finfo(float).eps * max(lost))
+
+
+def _distance(one: Estimates, other: Estimates, scale: Array) -> Array:
+    """(run, step); infinite where either has no estimate."""
+    assert one.covariance is not None and one.mode_probabilities is not None
+    gaps = (
+        (np.abs(one.mean - other.mean) / scale).max(-1),
+        (np.abs(one.covariance - other.covariance) / scale[..., None] / scale[..., None, :]).max((-2, -1)),
+        np.abs(one.mode_probabilities - other.mode_probabilities).max(-1),
+    )
+    return np.nan_to_num(np.max(gaps, 0), nan=np.inf, posinf=np.inf)
+
+
+def _drift(tracker: BuiltIn, model: Model, z: Array, usual: Estimates, scale: Array, nudge: float) -> Array:
+    """How far the estimates have moved by each step, when the measurements are nudged by a little more than
+    rounding. A diverging filter, or a near tie between histories, makes much of that."""
+    generator, drift = np.random.default_rng(0), np.zeros(z.shape[:2])
+    size = nudge * np.sqrt(model.sensors[0].R.diagonal()) + 4 * np.spacing(np.abs(z))
+    for _ in range(_NUDGES):
+        nudged = tracker.track(model, z + size * generator.standard_normal(z.shape), 0)
+        both_lost = np.isnan(nudged.mean[..., 0]) & np.isnan(usual.mean[..., 0])
+        drift = np.maximum(drift, np.where(both_lost, 0, _distance(nudged, usual, scale)))
+    return np.maximum.accumulate(drift, axis=1)

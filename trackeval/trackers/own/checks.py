@@ -1,0 +1,91 @@
+"""From what a tracker returned to Estimates that can be scored."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trackeval.data import Array, Estimates
+from trackeval.errors import suggest
+from trackeval.models.model import Model
+from trackeval.trackers.own.failure import Lost
+from trackeval.trackers.own.spec import OwnSpec
+
+# In correlations and probabilities, so that single precision and six printed digits pass.
+_SLACK = 1e-3
+
+
+def shaped(given: Estimates, runs: int, model: Model, spec: OwnSpec) -> Estimates:
+    """With names for its numbers, and arrays of the shapes that go with them."""
+    lead = (runs, len(model.times))
+    state = spec.state_names or given.state or model.state
+    state = given.state if spec.command else state  # a file names its own columns
+    if not set(state) & set(model.state):
+        raise Lost(f"state_names: '{state[0]}' is not in the state. {suggest(state[0], model.state)}")
+    named = f"for {', '.join(state)}; if the state is another, list it in state_names"
+    mean = _reshaped(given.mean, lead, (len(state),), "estimate", named)
+    covariance, probabilities, modes = given.covariance, given.mode_probabilities, ()
+    if covariance is not None:
+        covariance = _reshaped(covariance, lead, (len(state), len(state)), "covariance", named)
+    if probabilities is not None:
+        count = int(np.prod(probabilities.shape[2:]))
+        numbered = tuple(f"mode {index + 1}" for index in range(count))
+        modes = (not spec.command and spec.mode_names) or given.modes
+        modes = modes or (model.modes if count == len(model.modes) else numbered)
+        probabilities = _reshaped(probabilities, lead, (len(modes),), "mode probabilities", f"for {', '.join(modes)}")
+    if len(set(state)) < len(state) or len(set(modes)) < len(modes):
+        raise Lost("state_names or mode_names has a name twice")
+    return Estimates(mean, covariance, probabilities, state, modes)
+
+
+def _reshaped(array: Array, lead: tuple[int, int], shape: tuple[int, ...], what: str, named: str) -> Array:
+    if array.shape[:2] != lead:
+        raise Lost(f"the {what} has the shape {array.shape}, but must begin with (runs, steps) = {lead}")
+    if (size := int(np.prod(array.shape[2:]))) != np.prod(shape):
+        raise Lost(f"the {what} has {size} numbers a step, not {' x '.join(map(str, shape))} {named}")
+    return array.reshape(*lead, *shape)
+
+
+def impossible_covariances(covariance: Array) -> Array:
+    """Which of the matrices on the last two axes are not finite, symmetric and positive semi-definite."""
+    identity = np.eye(covariance.shape[-1])
+    with np.errstate(all="ignore"):
+        # Judged as correlations, so that small units are not excused by large ones.
+        variances = np.abs(covariance.diagonal(axis1=-2, axis2=-1))
+        spread = np.sqrt(variances + 1e-12 * variances.max(-1, keepdims=True) + 1e-300)
+        scaled = covariance / spread[..., None] / spread[..., None, :]
+        impossible = ~(np.abs(scaled - scaled.mT) <= _SLACK).all((-2, -1))
+    scaled[impossible] = identity
+    scaled += _SLACK * identity
+    try:
+        np.linalg.cholesky(scaled)  # the quick way to see that all are sound
+    except np.linalg.LinAlgError:
+        impossible |= np.linalg.eigvalsh(scaled)[..., 0] <= 0
+    return impossible
+
+
+def screened(estimates: Estimates, first_run: int, excused: Array | bool) -> Estimates:
+    """Loses, in place, each run with an impossible number. A step may lack an estimate before the first one,
+    and where `excused` (run, step) says so."""
+    mean, covariance, probabilities = estimates.mean, estimates.covariance, estimates.mode_probabilities
+    have, empty = np.isfinite(mean).all(-1), np.isnan(mean).all(-1)
+    excused = empty & (excused | ~np.logical_or.accumulate(have, axis=1)) & have.any(1, keepdims=True)
+    faults = {"the estimate is missing, NaN or infinite": ~have & ~excused}
+    if covariance is not None:
+        faults["the covariance is not finite, symmetric and positive semi-definite"] = have & impossible_covariances(
+            covariance
+        )
+    if probabilities is not None:
+        sound = (probabilities >= -1e-9).all(-1) & (np.abs(probabilities.sum(-1) - 1) <= 10 * _SLACK)
+        faults["the mode probabilities are negative, or do not sum to 1"] = have & ~sound
+
+    failures, faulty = {}, np.any(list(faults.values()), axis=0)
+    for run in np.flatnonzero(faulty.any(1)).tolist():
+        step = faulty[run].argmax()
+        failures[first_run + run] = f"step {step + 1}: " + next(why for why, at in faults.items() if at[run, step])
+    blank = ~have | faulty.any(1, keepdims=True)
+    for array in (mean, covariance, probabilities):
+        if array is not None:
+            array[blank] = np.nan
+    if covariance is not None:
+        covariance = (covariance + covariance.mT) / 2
+    return replace(estimates, covariance=covariance, failures=dict(sorted((failures | estimates.failures).items())))

@@ -1,0 +1,52 @@
+"""Why a run was lost, in one line."""
+
+import signal
+import sysconfig
+import traceback
+from pathlib import Path
+
+from trackeval.errors import TrackevalError
+
+_NOT_THE_USERS = (
+    str(Path(__file__).parents[2]) + "/",
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+    "<",
+)
+
+
+class Lost(TrackevalError):
+    """A call of the tracker gave no estimates."""
+
+
+class Stopped(Lost):
+    """The tracker's process ran out of time, or died."""
+
+
+def describe(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it came through."""
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    what = str(error) if isinstance(error, TrackevalError) else f"{type(error).__name__}: {error}".rstrip(": ")
+    if isinstance(error, SystemExit):
+        what = f"called sys.exit({error.code!r})"
+    return one_line(what) + place(frames[::-1])
+
+
+def place(frames: list[tuple[str, object]]) -> str:
+    """Frames are (file, line), innermost first."""
+    own = [(file, line) for file, line in frames if not file.startswith(_NOT_THE_USERS)]
+    return f" ({Path(own[0][0]).name}, line {own[0][1]})" if own else ""
+
+
+def one_line(text: str) -> str:
+    printable = "".join(each if each.isprintable() else " " for each in text[:2000])
+    line = " ".join(printable.split())
+    return line if len(line) <= 400 else line[:400] + "…"
+
+
+def overran(limit: float, where: str = "") -> Stopped:
+    return Stopped(f"still running after {limit:.3g} s{where}; if it needs longer, raise time_limit")
+
+
+def ending(status: int) -> str:
+    return f"was ended by a signal ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"

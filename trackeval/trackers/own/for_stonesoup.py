@@ -1,0 +1,143 @@
+"""A Stone Soup predictor and updater, or a whole single-target tracker."""
+
+from collections.abc import Iterator
+from copy import copy
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from stonesoup.base import Property
+from stonesoup.models.base import GaussianModel, LinearModel
+from stonesoup.models.measurement import MeasurementModel
+from stonesoup.predictor import Predictor
+from stonesoup.tracker import Tracker
+from stonesoup.types.angle import Bearing, Elevation
+from stonesoup.types.array import CovarianceMatrix, StateVector, StateVectors
+from stonesoup.types.detection import Detection
+from stonesoup.types.hypothesis import SingleHypothesis
+from stonesoup.types.state import GaussianState, State
+from stonesoup.updater import Updater
+
+from trackeval.data import Array
+from trackeval.errors import InputError
+from trackeval.kernels.codes import BEARING, ELEVATION
+from trackeval.models.model import Model
+from trackeval.models.sensor import Sensor
+from trackeval.trackers.own.failure import Lost, describe
+from trackeval.trackers.own.stepwise import Parts
+
+_START = datetime(2000, 1, 1)
+_ANGLES = {BEARING: Bearing, ELEVATION: Elevation}
+
+
+def load_yaml(path: Path) -> Any:
+    from stonesoup.serialise import YAML
+
+    try:
+        return YAML(typ="safe").load(path)
+    except Exception as error:
+        raise InputError(f"{path}: could not be loaded: {describe(error)}") from None
+
+
+def follow(pieces: list[Any], model: Model, measurements: Array) -> Iterator[Parts]:
+    """`pieces` hold a tracker, or a predictor, an updater and perhaps a prior, in any order."""
+    tracker, predictor, updater, prior = (
+        next((each for each in pieces if isinstance(each, kind)), None) for kind in (Tracker, Predictor, Updater, State)
+    )
+    times = [_START + timedelta(seconds=each) for each in (model.times - model.times[0] + model.dts[0]).tolist()]
+    if tracker is not None:
+        detections = _detections(getattr(tracker, "updater", None), model, measurements, times)
+        for time, detection in zip(times, detections, strict=True):
+            _, tracks = tracker.update_tracker(time, set() if detection is None else {detection})
+            yield _parts(max(tracks, key=len).state) if tracks else (None, None, None)
+        return
+    if predictor is None or updater is None:
+        raise Lost("from Stone Soup, give a predictor and an updater together, or a tracker")
+    if prior is None and predictor.transition_model.ndim_state != len(model.state):
+        raise Lost(f"the predictor's state is not the scenario's ({', '.join(model.state)}), so it needs its own prior")
+    state = GaussianState(model.prior_mean.copy(), model.prior_covariance.copy()) if prior is None else copy(prior)
+    state.timestamp = _START
+    for time, detection in zip(times, _detections(updater, model, measurements, times), strict=True):
+        state = predictor.predict(state, timestamp=time)
+        if detection is not None:
+            state = updater.update(SingleHypothesis(state, detection))
+        yield _parts(state)
+
+
+def _parts(state: Any) -> Parts:
+    return getattr(state, "mean", state.state_vector), getattr(state, "covar", None), None
+
+
+def _detections(updater: Any, model: Model, measurements: Array, times: list[datetime]) -> Iterator[Detection | None]:
+    """In the terms of the updater's measurement model. If it has none, they carry the scenario's."""
+    sensor, own = model.sensors[0], getattr(updater, "measurement_model", None)
+    order = _order(own, sensor) if own else None
+    carried: dict[bytes, MeasurementModel] = {}
+    for z, present, time in zip(measurements, ~np.isnan(measurements), times, strict=True):
+        if not present.any():
+            yield None
+        elif order is None:
+            rows = np.flatnonzero(present)
+            if (key := present.tobytes()) not in carried:
+                carried[key] = _scenario_sensor(model, rows)
+            yield Detection(_typed(z[rows, None], sensor.kinds[rows]), timestamp=time, measurement_model=carried[key])
+        elif present.all():
+            yield Detection(_typed(z[order, None], sensor.kinds[order]), timestamp=time, measurement_model=own)
+        else:
+            raise Lost("a part of the measurement is missing: leave measurement_model out, to use the scenario's")
+
+
+def _order(own: Any, sensor: Sensor) -> list[int]:
+    """Our rows in the model's order. Stone Soup puts angles first, and tells them apart by type."""
+    expected = np.ravel(own.function(State(np.arange(1.0, own.ndim_state + 1))))
+    theirs = [type(value) if isinstance(value, Bearing | Elevation) else float for value in expected]
+    ours = [_ANGLES.get(kind, float) for kind in sensor.kinds]
+    if len(theirs) == len(ours) and set(theirs) == {float}:
+        return list(range(len(ours)))
+    if sorted(theirs, key=str) != sorted(ours, key=str):
+        raise Lost(f"{type(own).__name__} does not measure what the sensor does: {', '.join(sensor.names)}")
+    rows = {kind: iter([row for row, each in enumerate(ours) if each is kind]) for kind in set(ours)}
+    return [next(rows[kind]) for kind in theirs]
+
+
+def _typed(columns: Array, kinds: Array) -> StateVector | StateVectors:
+    if not _ANGLES.keys() & set(kinds.tolist()):
+        return StateVectors(columns)
+    rows = [list(map(_ANGLES.get(kind, float), row)) for kind, row in zip(kinds, columns, strict=True)]
+    return StateVectors(np.array(rows, object))
+
+
+class _Sensor(MeasurementModel, GaussianModel):
+    """Some rows of the scenario's sensor."""
+
+    sensor: Sensor = Property()
+    rows: np.ndarray = Property()
+
+    @property
+    def ndim_meas(self) -> int:
+        return len(self.rows)
+
+    def function(self, state: Any, noise: Any = False, **kwargs: Any) -> Any:
+        z = self.sensor.measure(np.asarray(state.state_vector, float).T).T[self.rows]
+        if noise is not None and noise is not False:
+            z = z + np.asarray(self.rvs(z.shape[1], **kwargs) if noise is True else noise, float)
+        return _typed(z, self.sensor.kinds[self.rows])
+
+    def jacobian(self, state: Any, **kwargs: Any) -> Array:
+        return self.sensor.jacobian(np.asarray(state.state_vector, float).ravel())[self.rows]
+
+    def covar(self, **kwargs: Any) -> CovarianceMatrix:
+        return CovarianceMatrix(self.sensor.R[self.rows][:, self.rows])
+
+
+class _LinearSensor(_Sensor, LinearModel):
+    def matrix(self, **kwargs: Any) -> Array:
+        return self.sensor.H[self.rows]
+
+
+def _scenario_sensor(model: Model, rows: Array) -> MeasurementModel:
+    sensor = model.sensors[0]
+    mapping = [model.state.index(name) for name in sensor.needs]
+    kind = _LinearSensor if sensor.linear else _Sensor
+    return kind(ndim_state=len(model.state), mapping=mapping, sensor=sensor, rows=rows)

@@ -1,0 +1,184 @@
+"""A process of its own for each Python tracker.
+
+Whatever the tracker does there (hang in compiled code, crash, print, change globals, import a module with
+the name of another tracker's) stays there. The process is kept between blocks, so it loads and compiles once.
+"""
+
+import faulthandler
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from trackeval.data import Array, Estimates
+from trackeval.errors import InputError, TrackevalError
+from trackeval.models.model import Model
+from trackeval.trackers.own.failure import Stopped, ending, overran, place
+from trackeval.trackers.own.plugin import Plugin
+from trackeval.trackers.own.spec import OwnSpec
+
+LOADING_SECONDS = 120.0
+IDLE_SECONDS = 15.0
+_HOSTED = "TRACKEVAL_HOSTED"
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from trackeval.trackers.own.host import serve; serve()"
+)
+
+
+class Host:
+    """Calls a `Plugin` in another process, which is started again after a hang or a crash."""
+
+    def __init__(self, spec: OwnSpec, pickled: bytes | None) -> None:
+        if os.environ.get(_HOSTED):
+            raise InputError('it starts a study when it is imported. Put that under `if __name__ == "__main__":`')
+        self.spec, self.pickled = spec, pickled
+        self.process: subprocess.Popen[bytes] | None = None
+        self.model: Model | None = None
+
+    def load(self) -> tuple[bool, float | None]:
+        """Starts the process, and returns the plug-in's traits."""
+        self.close()
+        # -B: a file edited within the second of its last use must not be read from a stale .pyc.
+        self.process = subprocess.Popen(
+            [sys.executable, "-B", "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {_HOSTED: "1"},
+            start_new_session=True,
+        )
+        threading.Thread(target=_reap, args=(self.process,), daemon=True).start()
+        return self._ask(max(LOADING_SECONDS, self.spec.time_limit or 0), "load", self.spec, self.pickled)
+
+    def prepare(self, model: Model) -> None:
+        if self.process is None:
+            self.load()
+        if model is not self.model:
+            self._ask(LOADING_SECONDS, "tell", model)
+            self.model = model
+
+    def track(self, measurements: Array, first_run: int, limit: float) -> Estimates:
+        return self._ask(limit, "track", measurements, first_run)
+
+    def _ask(self, limit: float, *request: Any) -> Any:
+        process: Any = self.process
+        try:
+            with suppress(BrokenPipeError):
+                process.stdin.write(pickle.dumps((limit, *request), pickle.HIGHEST_PROTOCOL))
+                process.stdin.flush()
+            if not process.stdout.peek(1).startswith(pickle.PROTO):
+                raise _last_words(process.stdout.read().decode(errors="replace"), process.wait(), limit)
+            reply = pickle.load(process.stdout)
+        except BaseException:
+            self.close()
+            raise
+        if isinstance(reply, TrackevalError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        process: Any = self.process
+        self.process = self.model = None
+        if process is not None:
+            process.kill()
+            process.stdout.close()
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+
+
+def _last_words(report: str, status: int, limit: float) -> Stopped:
+    where = place(re.findall(r'File "(.+)", line (\d+)', report))
+    return overran(limit, where) if report.startswith("Timeout") else Stopped(f"its process {ending(status)}{where}")
+
+
+def _reap(process: subprocess.Popen[bytes]) -> None:
+    process.wait()
+    end_group(process)
+
+
+def end_group(process: subprocess.Popen[bytes]) -> None:
+    """Ends a process that was started in a new session, and whatever it started."""
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+
+
+def serve() -> None:
+    """The other process. `faulthandler` keeps the time limit: it needs no help from a stuck interpreter."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)  # what the tracker prints goes to standard error
+    faulthandler.enable(replies)
+    reply: Any
+    while requests.peek(1):
+        limit, name, *arguments = pickle.load(requests)
+        faulthandler.dump_traceback_later(limit, exit=True, file=replies)
+        try:
+            if name == "load":
+                plugin = Plugin(*arguments)
+                reply = plugin.traits()
+            else:
+                reply = getattr(plugin, name)(*arguments)
+        except TrackevalError as error:
+            reply = error
+        sys.stdout.flush()
+        faulthandler.cancel_dump_traceback_later()
+        replies.write(pickle.dumps(reply, pickle.HIGHEST_PROTOCOL))
+        replies.flush()
+
+
+class InProcess:
+    """For a debugger or a profiler: the same calls, with no other process and no time limit."""
+
+    def __init__(self, spec: OwnSpec, pickled: bytes | None) -> None:
+        self.plugin = Plugin(spec, pickled)
+        self.load, self.prepare = self.plugin.traits, self.plugin.tell
+
+    def track(self, measurements: Array, first_run: int, limit: float) -> Estimates:
+        return self.plugin.track(measurements, first_run)
+
+
+# Threads share these lists, and the garbage collector may empty one at any time; `pop` and `append` are atomic.
+_idle: defaultdict[str, list[tuple[Host, threading.Timer]]] = defaultdict(list)
+
+
+@contextmanager
+def borrowed(key: str, spec: OwnSpec, pickled: bytes | None) -> Iterator[Host | InProcess]:
+    """A host for that tracker, which no other thread is using. Left idle for a while, it ends."""
+    if os.environ.get("TRACKEVAL_IN_PROCESS"):
+        yield InProcess(spec, pickled)
+        return
+    host = _take(key) or Host(spec, pickled)
+    try:
+        yield host
+    except BaseException:
+        host.close()
+        raise
+    timer = threading.Timer(IDLE_SECONDS, release, [key])
+    timer.daemon = True
+    _idle[key].append((host, timer))
+    timer.start()
+
+
+def release(key: str) -> None:
+    """Ends the tracker's idle hosts."""
+    while host := _take(key):
+        host.close()
+
+
+def _take(key: str) -> Host | None:
+    try:
+        host, timer = _idle[key].pop()
+    except IndexError:
+        return None
+    timer.cancel()
+    return host

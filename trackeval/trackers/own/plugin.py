@@ -1,0 +1,143 @@
+"""Tells which kind of tracker a Python object is, and calls it. This runs in the tracker's own process."""
+
+import inspect
+import pickle
+import random
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackeval.data import Array, Estimates
+from trackeval.errors import InputError, suggest
+from trackeval.models.model import Model
+from trackeval.trackers.own import references, stepwise
+from trackeval.trackers.own.failure import Lost, describe
+from trackeval.trackers.own.given import OFFERED, TrackerModel, filled, parameters, wanted
+from trackeval.trackers.own.spec import OwnSpec
+
+_KINDS = (
+    "a class or object with update(z), a function that returns one, a function of a batch of measurements, "
+    "or Stone Soup's predictor and updater or tracker"
+)
+
+
+class Plugin:
+    def __init__(self, spec: OwnSpec, pickled: bytes | None) -> None:
+        self.spec, self.target = spec, _target(spec, pickled)
+        self.is_maker = inspect.isclass(self.target) or (callable(self.target) and not _is_tracker(self.target))
+        if not self.is_maker and not _is_tracker(self.target):
+            raise InputError(f"{spec.user_code}: is a {type(self.target).__name__}, but a tracker is {_KINDS}.")
+        taken = parameters(self.target) if self.is_maker else []
+        first = taken[0] if taken and not inspect.isclass(self.target) else None
+        self.is_batch = bool(first and first.default is first.empty and first.name not in (*OFFERED, *spec.arguments))
+        self._check_arguments(taken)
+        taken = [each for each in taken[self.is_batch :] if each.name not in spec.arguments]
+        self.wanted = wanted(taken, OFFERED, f"{spec.user_code}:")
+        # Whether a function hands out the same object every time; None until it has been tried.
+        self.is_shared = None if inspect.isroutine(self.target) and not self.is_batch else False
+
+    def _check_arguments(self, taken: list[inspect.Parameter]) -> None:
+        names = [each.name for each in taken]
+        for name in self.spec.arguments:
+            if name not in names and not (self.is_maker and inspect.getfullargspec(self.target).varkw):
+                raise InputError(f"{self.spec.user_code}: arguments: it takes no '{name}'. {suggest(name, names)}")
+
+    def traits(self) -> tuple[bool, float | None]:
+        """Whether it takes many runs at once, and the time limit that it sets itself."""
+        limit = OwnSpec.checked({"time_limit": getattr(self.target, "time_limit", None)}, self.spec.user_code)
+        return self.is_batch, limit.time_limit
+
+    def tell(self, model: Model) -> None:
+        self.model, self.given = model, TrackerModel(model)
+
+    def track(self, measurements: Array, first_run: int) -> Estimates:
+        """The tracker's numbers as it gave them, with the names that it gave."""
+        try:
+            if self.is_shared is None:
+                self.is_shared = self._call() is self._call()
+            # A tracker that draws from the global generators gives the same result on any worker.
+            random.seed(first_run)
+            np.random.seed(first_run % 2**32)
+            return self._batch(measurements) if self.is_batch else self._one_run(measurements[0])
+        except (Exception, SystemExit) as error:
+            raise Lost(describe(error)) from None
+
+    def _call(self, *measurements: Array) -> Any:
+        return self.target(*measurements, **filled(self.wanted, self.given), **deepcopy(self.spec.arguments))
+
+    def _batch(self, measurements: Array) -> Estimates:
+        returned = self._call(np.array(measurements))
+        if returned is None:
+            raise Lost("returned None, not an array of estimates")
+        if _is_tracker(returned):
+            raise Lost(f"a function that makes a tracker may take only {', '.join(OFFERED)}, or what has a default")
+        mean, *rest = stepwise.parts_of(returned)
+        covariance, probabilities = (None if part is None else np.array(part, float) for part in rest)
+        estimates = Estimates(np.array(mean, float), covariance, probabilities)
+        if isinstance(returned, Estimates):
+            estimates = replace(estimates, state=returned.state, modes=returned.modes)
+        return _named(estimates, returned, self.target)
+
+    def _one_run(self, measurements: Array) -> Estimates:
+        tracker = self._fresh()
+        if not _is_tracker(tracker):
+            raise Lost(f"made a {type(tracker).__name__}, but a tracker is {_KINDS}")
+        return _named(stepwise.gather(self._follow(tracker, np.array(measurements))), tracker, self.target)
+
+    def _fresh(self) -> Any:
+        if not self.is_maker:
+            return deepcopy(self.target)
+        return deepcopy(self._call()) if self.is_shared else self._call()
+
+    def _follow(self, tracker: Any, measurements: Array) -> Iterator[stepwise.Parts]:
+        if pieces := _stone_soup(tracker):
+            from trackeval.trackers.own import for_stonesoup
+
+            return for_stonesoup.follow(pieces, self.model, measurements)
+        if _comes_from("filterpy.kalman.", tracker):
+            from trackeval.trackers.own import for_filterpy
+
+            return for_filterpy.follow(tracker, self.given, measurements)
+        return stepwise.follow(tracker, self.given, measurements)
+
+
+def _target(spec: OwnSpec, pickled: bytes | None) -> Any:
+    folder = Path(spec.folder or "")
+    if pickled is not None:
+        try:
+            return pickle.loads(pickled)
+        except Exception as error:
+            raise InputError(f"{spec.user_code}: could not be loaded in its own process: {describe(error)}") from None
+    if spec.stonesoup:
+        from trackeval.trackers.own.for_stonesoup import load_yaml
+
+        return load_yaml(references.existing(folder / spec.stonesoup))
+    return references.load(spec.user_code, folder)
+
+
+def _comes_from(package: str, value: Any) -> bool:
+    return any(each.__module__.startswith(package) for each in type(value).__mro__)
+
+
+def _stone_soup(value: Any) -> list[Any]:
+    """The Stone Soup objects that the value is, or holds in a tuple, list or dict."""
+    held = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else [value]
+    return [each for each in held if _comes_from("stonesoup.", each) and not isinstance(each, np.ndarray)]
+
+
+def _is_tracker(value: Any) -> bool:
+    return bool(_stone_soup(value)) or (hasattr(value, "update") and not isinstance(value, dict | set))
+
+
+def _named(estimates: Estimates, *holders: Any) -> Estimates:
+    def names(key: str) -> tuple[str, ...]:
+        given = (each.get(key) if isinstance(each, dict) else getattr(each, key, None) for each in holders)
+        return tuple(map(str, next((each for each in given if each is not None), ())))
+
+    return replace(
+        estimates, state=estimates.state or names("state_names"), modes=estimates.modes or names("mode_names")
+    )

@@ -1,0 +1,134 @@
+"""An external program: a measurement file in, an estimate file out, many runs to a launch."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from trackeval.data import Array, Estimates, components
+from trackeval.errors import InputError
+from trackeval.models.model import Model
+from trackeval.trackers.own.failure import Lost, Stopped, ending, one_line, overran
+from trackeval.trackers.own.given import OFFERED, TrackerModel, even_step
+from trackeval.trackers.own.host import end_group
+from trackeval.trackers.own.spec import OwnSpec
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_FILES = {"measurements": "measurements.csv", "estimates": "estimates.csv", "model": "model.json"}
+_BY_MODE = ("F", "Q", "u", "H", "R")
+_NUMBERS = (*_BY_MODE, "x0", "P0", "dt", "transition", "mu0")
+_SENSOR_KINDS = ("linear", "range", "bearing", "elevation", "range_rate")
+
+
+class Program:
+    def __init__(self, spec: OwnSpec) -> None:
+        self.spec, self.command, self.folder = spec, list(spec.command or []), Path(spec.folder or "")
+        self.asked = set(_PLACEHOLDER.findall(" ".join(self.command)))
+        known = [*_FILES, *_NUMBERS, "state", "modes", "python"]
+        for name in sorted(self.asked.difference(known)):
+            if near := get_close_matches(name, known, 1, 0.8):
+                raise InputError(f"command: unknown placeholder {{{name}}}. Did you mean {{{near[0]}}}?")
+        self.command[0] = self._find(self.command[0].replace("{python}", sys.executable))
+
+    def _find(self, program: str) -> str:
+        if not self.folder.is_dir():
+            raise InputError(f"folder: {self.folder} is not a folder.")
+        beside = self.folder / Path(program).expanduser()
+        if found := shutil.which(beside) or ("/" not in program and shutil.which(program)):
+            return str(Path(found).absolute())
+        if beside.is_file():
+            raise InputError(f"command: {beside} is not executable. Use chmod +x, or put its interpreter first.")
+        where = f"in {self.folder}" + ("" if "/" in program else " or on the PATH")
+        raise InputError(f"command: there is no program '{program}' {where}. Has it been built?")
+
+    def prepare(self, model: Model) -> None:
+        self.model, given = model, TrackerModel(model)
+        try:
+            self.numbers = {name: _spelled(_value(given, name)) for name in self.asked.intersection(_NUMBERS)}
+        except InputError as error:
+            raise InputError(
+                f"{self.spec.user_code}: {str(error).partition(':')[0]}. Read {{model}} instead."
+            ) from None
+
+    def track(self, measurements: Array, first_run: int, limit: float) -> Estimates:
+        from trackeval.io.estimates import read_estimates
+        from trackeval.io.writing import measurement_rows, writer
+
+        model, runs = self.model, first_run + np.arange(len(measurements))
+        with TemporaryDirectory(prefix="trackeval-") as folder:
+            paths = {name: Path(folder, file) for name, file in _FILES.items()}
+            with writer(paths["measurements"]) as write:
+                write(measurement_rows(runs, model.times, model.measured, measurements))
+            if "model" in self.asked:
+                paths["model"].write_text(json.dumps(_document(model)))
+            self._launch(paths, Path(folder, "messages"), limit)
+            if not paths["estimates"].is_file():
+                raise Lost("the program ended without writing {estimates}")
+            state, modes = self.spec.state_names or model.state, self.spec.mode_names or model.modes
+            try:
+                found = read_estimates(paths["estimates"], state, runs, model.times, modes)
+            except InputError as error:
+                raise Lost(one_line(str(error).replace(folder + os.sep, ""))) from None
+        if found.mode_probabilities is None:
+            return found
+        # A column of labels shows only the modes that came up in this launch, in any order.
+        names = modes if set(found.modes) <= set(modes) else tuple(sorted(found.modes))
+        return replace(found, modes=names, mode_probabilities=components(found.mode_probabilities, found.modes, names))
+
+    def _launch(self, paths: dict[str, Path], messages: Path, limit: float) -> None:
+        """A file that the command does not name is its standard input or output."""
+        words = self.numbers | {name: str(path) for name, path in paths.items()} | {"python": sys.executable}
+        words |= {"state": " ".join(self.model.state), "modes": " ".join(self.model.modes)}
+        command = [_PLACEHOLDER.sub(lambda found: words.get(found[1], found[0]), each) for each in self.command]
+        source = Path(os.devnull) if "measurements" in self.asked else paths["measurements"]
+        sink = messages if "estimates" in self.asked else paths["estimates"]
+        with source.open("rb") as stdin, sink.open("ab") as stdout, messages.open("a+b") as stderr:
+            try:
+                process = subprocess.Popen(
+                    command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=self.folder, start_new_session=True
+                )
+            except (OSError, ValueError) as error:
+                raise Lost(f"the program could not be started: {error}") from None
+            try:
+                status = process.wait(limit)
+            except subprocess.TimeoutExpired:
+                raise overran(limit) from None
+            finally:
+                end_group(process)
+                process.wait()
+            if status:
+                stderr.seek(max(0, messages.stat().st_size - 300))
+                said = one_line(stderr.read().decode(errors="replace"))
+                raise Stopped(f"the program {ending(status)}" + (f": {said}" if said else ""))
+
+
+def _value(given: TrackerModel, name: str) -> Any:
+    return [getattr(mode, name) for mode in given.modes] if name in _BY_MODE else getattr(given, name)
+
+
+def _spelled(numbers: Any) -> str:
+    return " ".join(map(repr, np.ravel(numbers).astype(float).tolist()))
+
+
+def _document(model: Model) -> dict[str, Any]:
+    """The model as JSON. With uneven steps, F, Q and u have an entry for each step."""
+    dt, given = even_step(model), TrackerModel(model)
+    document: dict[str, Any] = {"state": model.state, "measured": model.measured, "dt": dt, "modes": []}
+    document |= {name: getattr(given, name).tolist() for name in OFFERED if name not in (*_BY_MODE, "model", "dt")}
+    for name, motion, sensor in zip(model.modes, model.motions, model.sensors, strict=True):
+        F, Q, u = motion.matrices(dt) if dt else motion.tabulate(model.dts)
+        arrays = {"F": F, "Q": Q, "u": u, "H": sensor.H, "R": sensor.R, "at": sensor.at}
+        document["modes"].append(
+            {"name": name, "model": motion.table.model, "kinds": [_SENSOR_KINDS[kind] for kind in sensor.kinds]}
+            | {key: value.tolist() for key, value in arrays.items()}
+        )
+    return document
