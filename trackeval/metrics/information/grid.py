@@ -61,10 +61,15 @@ def spread(values: Array) -> float:
     spreads = []
     for row in values:
         row = row[np.isfinite(row)]
-        if len(row) and row.min() < row.max():
+        if len(row) and varies(row.min(), row.max()):
             low, high = np.quantile(row, [0.16, 0.84])
-            spreads.append((high - low) / 2 or row.std())
+            spreads.append((high - low) / 2 or np.abs(row - low).mean())
     return float(np.median(spreads)) if spreads else 0.0
+
+
+def varies(low: Array, high: Array) -> Array:
+    """Rounding in the last digits is not variation."""
+    return high - low > 1e-14 * np.abs(high)
 
 
 def power_of_two(width: float) -> float:

@@ -42,7 +42,9 @@ def _on(ensemble: Ensemble, estimates: dict[str, Samples], found: dict[str, Meas
 def _leads(first: Measure, second: Measure) -> bool:
     if not first.value > second.value or not (first.trusted and second.trusted):
         return False
-    return bool(first.value - second.value > max(half_width(first.left_out - second.left_out, LEVEL), LEAST_LEAD))
+    return bool(
+        first.value - second.value > max(float(half_width(first.left_out - second.left_out, LEVEL)), LEAST_LEAD)
+    )
 
 
 def _verdict(d_max: tuple[float, ...], columns: list[dict[str, Measure]]) -> tuple[str, bool]:

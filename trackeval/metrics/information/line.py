@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -14,7 +15,9 @@ HEAD = 64  # runs arrive shuffled, so the first few give quantiles cheaply
 LEAST_SCALE = 0.3  # rounding to cells alone scatters this much
 
 FLAGS = {"reassoc", "contract"}  # sums may be reordered, so that they vectorise
-helper = njit(error_model="numpy", fastmath=FLAGS, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Helpers are compiled into `tree.code` and cached with it: after editing one, touch tree.py.
+_OPTIONS: dict[str, Any] = {"fastmath": FLAGS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper = njit(error_model="numpy", **_OPTIONS)
 
 
 @helper

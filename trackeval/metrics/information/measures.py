@@ -6,7 +6,8 @@ import numpy as np
 
 from trackeval.data import ENSEMBLE, Array
 from trackeval.metrics.information import counts, grid_sweep
-from trackeval.metrics.information.estimator import SPARSE, Cells
+from trackeval.metrics.information.chain import Cells
+from trackeval.metrics.information.estimator import SPARSE
 from trackeval.metrics.information.grid import GridRequest, choose
 from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.steps import Ensemble, average, by_step, judged
@@ -31,6 +32,7 @@ class FilterPlan(Data):
     allowance: Allowance
     plugin: Measure  # on the first ensemble alone: its table grows by nearly a cell a run
     plugin_curve: Curve
+    has_modes: bool
 
 
 class Plan(Data):
@@ -91,14 +93,16 @@ def plan(
         found[label] = judged(average(ensemble.table(bits), ensemble.runs), overall, made.few)
         plugin, curve = _plain_count(ensemble, estimate, made.numbers)
         allowance = Allowance(overall=overall, steps=steps)
-        made.filters[label] = FilterPlan(allowance=allowance, plugin=plugin, plugin_curve=curve)
+        made.filters[label] = FilterPlan(
+            allowance=allowance, plugin=plugin, plugin_curve=curve, has_modes=estimate.modes is not None
+        )
     if sweep and made.grid.components and any(math.isfinite(each.value) for each in found.values()):
         made.grid_sweep = grid_sweep.sweep(made.grid, layout, truth, estimates, found)
     return made
 
 
 def _plain_count(ensemble: Ensemble, estimate: Samples, numbers: Array) -> tuple[Measure, Curve]:
-    counted = [step.truth.counted(ensemble.cells_of(estimate, step)) for step in ensemble.steps]
+    counted = [step.truth.plain_count(ensemble.cells_of(estimate, step)) for step in ensemble.steps]
     sums, alone = ensemble.table([bits for bits, _ in counted]), np.mean([share for _, share in counted])
     measure = average(sums, ensemble.runs)
     measure.allowance = float(alone)
@@ -144,13 +148,17 @@ def _differs(truth: Cells, estimate: Cells, modes: Array | None) -> Array:
 
 
 def finish(plan: Plan, totals: Totals) -> dict[str, Scores]:
-    if plan.undefined:
-        return {label: Scores(measures={n: Measure(note=plan.undefined) for n in NAMES}) for label in totals.bits}
-    return {label: _finish(plan, totals, label) for label in totals.bits}
+    return {k: _undefined(plan.undefined) if plan.undefined else _finish(plan, totals, k) for k in totals.bits}
+
+
+def _undefined(reason: str) -> Scores:
+    return Scores(measures={name: Measure(note=reason) for name in NAMES})
 
 
 def _finish(plan: Plan, totals: Totals, label: str) -> Scores:
     own, runs = plan.filters[label], totals.runs
+    if not plan.grid.components and not own.has_modes:
+        return _undefined("the grid has only modes, and the tracker reports none")
     entropy = average(totals.entropy, runs)
     mi = judged(average(totals.bits[label], runs, entropy.value), own.allowance.overall, plan.few)
     measures = {
@@ -160,11 +168,11 @@ def _finish(plan: Plan, totals: Totals, label: str) -> Scores:
         "error_to_information": _ratio(plan, mi, average(totals.errors[label], runs), totals.modes_compared[label]),
     }
     if len(plan.measured) < plan.sampled:
-        _add_note(mi, f"over the {len(plan.measured)} of {plan.sampled} sampled steps that have enough runs")
+        mi.remark(f"over the {len(plan.measured)} of {plan.sampled} sampled steps that have enough runs")
     if entropy.value == 0:
-        _add_note(mi, "the truth lies in one cell at each step: use a smaller d_max")
+        mi.remark("the truth lies in one cell at each step: use a smaller d_max")
     if runs.sum(axis=0).max() > plan.runs:
-        _add_note(measures["mi_plugin"], f"from the first {plan.runs:,} runs")
+        measures["mi_plugin"].remark(f"from the first {plan.runs:,} runs")
     curves = {
         "mi": _curve(plan.numbers, totals.bits[label], runs, own.allowance.steps),
         "mi_plugin": own.plugin_curve,
@@ -188,12 +196,8 @@ def _ratio(plan: Plan, mi: Measure, error: Measure, modes_compared: bool) -> Mea
     else:
         ratio.trusted, ratio.note = False, "may be infinite: mi cannot be told from 0"
     if plan.grid.modes and not modes_compared:
-        _add_note(ratio, "errors in the state only: the tracker does not report the truth's modes")
+        ratio.remark("errors in the state only: the tracker does not report the truth's modes")
     return ratio
-
-
-def _add_note(measure: Measure, note: str) -> None:
-    measure.note = f"{measure.note}; {note}" if measure.note else note
 
 
 def _curve(numbers: Array, sums: Array, runs: Array, allowance: Array | float) -> Curve:

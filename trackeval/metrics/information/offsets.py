@@ -13,6 +13,7 @@ from trackeval.metrics.information.line import helper
 
 SIDE = 320  # bins on each side of the line, at most
 PHASES = 5
+FARTHEST = 1e30
 
 
 @helper
@@ -27,7 +28,7 @@ def count(residual: Array, runs: int, scale: float, exact: bool, logs: Array, bi
     phases = 1 if exact or scale > 2.5 or runs < 90 else 3 if scale > 1 or runs < 500 else PHASES
     lowest, highest = math.inf, -math.inf
     for i in range(runs):
-        cost[i] = np.ceil(residual[i] - 0.5)
+        cost[i] = np.ceil(residual[i] - 0.5) if abs(residual[i]) < FARTHEST else FARTHEST
         lowest = cost[i] if cost[i] < lowest else lowest
         highest = cost[i] if cost[i] > highest else highest
     reach = highest if highest > -lowest else -lowest
@@ -38,7 +39,7 @@ def count(residual: Array, runs: int, scale: float, exact: bool, logs: Array, bi
         wider = np.floor((edges[side] - 1.5 * scale - 2) * (step if step > 0.15 else 0.15))
         if wider <= width or (exact and side < 64):
             wider, even = width, side + 1
-        edges[side + 1] = edges[side] + wider if side + 1 < SIDE else reach + 1
+        edges[side + 1] = edges[side] + wider if side + 1 < SIDE else 2 * reach + 1
         side += 1
 
     table = np.empty((2 * side + 1, PHASES + 1))  # the last row and column hold totals
@@ -49,10 +50,12 @@ def count(residual: Array, runs: int, scale: float, exact: bool, logs: Array, bi
         below = cost[i] < 0
         distance = -1 - cost[i] if below else cost[i]
         b = int(distance / width) if distance < edges[even] else even
+        b -= b == side  # rounding, at offsets beyond whole-number precision
         while distance >= edges[b + 1]:
             b += 1
         bins[i] = side - 1 - b if below else side + b
-        phase = int((cost[i] - residual[i] + 0.5) * phases * 0.999999)
+        place = (cost[i] - residual[i] + 0.5) * phases
+        phase = int(place) if 0 <= place < phases else 0
         table[bins[i], phase] += 1
         cost[i] = phase
     for b in range(2 * side):

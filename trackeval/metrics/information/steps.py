@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from trackeval.data import GROUPS, Array
-from trackeval.metrics.information.estimator import MOST_COMPONENTS, Cells, Truth, fewest_runs, shuffled
-from trackeval.metrics.information.grid import cells
+from trackeval.metrics.information.chain import Cells, shuffled
+from trackeval.metrics.information.estimator import MOST_COMPONENTS, Truth, fewest_runs
+from trackeval.metrics.information.grid import cells, varies
 from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.values import Layout, Measure, jackknife
@@ -29,7 +30,7 @@ class Step:
     @cached_property
     def _fewer(self) -> tuple[Array, Truth]:
         runs = self.truth.runs
-        some = shuffled(runs)[: max(runs // 4, min(fewest_runs(len(self.truth.columns)), runs * 3 // 4))]
+        some = shuffled(runs)[: max(runs // 4, fewest_runs(len(self.truth.columns)))]
         return some, Truth(self.truth.cells.take(some))
 
     def drift(self, bits: Array, estimate: Cells | None) -> float:
@@ -37,6 +38,9 @@ class Step:
 
         A bias that falls as 1 / sqrt(runs) or faster is no larger than this. None: of the truth's entropy.
         """
+        if not self.truth.enough:  # only counted: a run alone in its cells seems to tell all
+            alone = self.truth.alone if estimate is None else self.truth.plain_count(estimate)[1]
+            return alone * (1 + float(self.truth.entropy().mean()))
         some, truth = self._fewer
         again = truth.entropy() if estimate is None else truth.information(estimate.take(some))
         return float(np.mean(bits[some] - again))
@@ -57,17 +61,20 @@ class Ensemble:
         self.grid, self.samples = grid, truth
         self._components = [layout.state.index(name) for name in grid.components]
         self.steps: list[Step] = []
-        self._needed = 0
+        self._needed, self._passed_over = 0, False
         groups = (first_run + np.arange(truth.state.shape[1])) % GROUPS
         for index in range(len(truth.steps)) if only is None else only:
             everywhere = self._cells(truth, index)
-            if everywhere.found.sum() < 2 or len(self._components) > MOST_COMPONENTS:
+            present = everywhere.found if self._components or everywhere.labels is None else everywhere.labels >= 0
+            if present.sum() < 2 or len(self._components) > MOST_COMPONENTS:
                 continue
-            runs = slice(None) if everywhere.found.all() else np.flatnonzero(everywhere.found)
+            runs = slice(None) if present.all() else np.flatnonzero(present)
             step = Step(index, runs, groups[runs], Truth(everywhere.take(runs)))
             self._needed = max(self._needed, fewest_runs(len(step.truth.columns)))
             if step.truth.measurable:
                 self.steps.append(step)
+            else:
+                self._passed_over = True
 
     def _cells(self, samples: Samples, index: int) -> Cells:
         boxes = cells(samples.state[index].T[self._components], np.array(self.grid.widths))
@@ -118,19 +125,17 @@ class Ensemble:
             return "one run has no distribution: information is measured across runs"
         if not self._varies():
             return "the truth is the same in every run, so there is no information to gain"
-        if not any(step.truth.company.min() < step.truth.runs for step in self.steps):
-            if self.samples.state.shape[1] < self._needed or not self.steps:
-                return f"too few runs for this grid: it needs at least {self._needed}"
+        if not self.steps or (self._passed_over and self.samples.state.shape[1] < self._needed):
+            return f"too few runs for this grid: it needs at least {self._needed}"
         return ""
 
     def _varies(self) -> bool:
-        """Rounding in the last digits is not variation."""
         values = self.samples.state[..., self._components]
         low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         modes = self.samples.modes if self.grid.modes else None
         if modes is not None and np.any((modes >= 0) & (modes < modes.max(axis=1, keepdims=True))):
             return True
-        return bool(np.any(high - low > 1e-14 * np.abs(high)))
+        return bool(np.any(varies(low, high)))
 
 
 def by_step(sums: Array, runs: Array) -> tuple[Array, Array]:
@@ -151,7 +156,7 @@ def judged(measure: Measure, allowance: float, few: bool) -> Measure:
     moves = f"too few runs for this grid: the figure may be off by {allowance:.1f} bits"
     if allowance > max(1.0, 0.2 * measure.value):
         return Measure(note=f"{moves}. Use more runs, wider cells or fewer components")
-    note = "few runs: curves and clusters in the data may go unseen" if few else ""
+    note = "few runs: if the data is curved or clustered, the figure can be bits off" if few else ""
     if allowance > max(0.5, 0.05 * measure.value):
         note = moves
     return measure.model_copy(update={"allowance": allowance, "note": note, "trusted": not note})

@@ -82,7 +82,11 @@ def code(
                 above[i] = table[rows[feature], part[i]] > cut
         else:
             _load(table, rows, slopes + 1, part, size, line, work)
-            if math.isnan(gap):
+            beyond = 0
+            for i in range(size):
+                above[i] = residual[i] > gap
+                beyond += above[i]
+            if not 0 < beyond < size:
                 fitted = 0
                 if not exact:
                     leverage(work, slopes, size, trust, head)
@@ -91,14 +95,12 @@ def code(
                 count(residual, size, scale, exact, logs, above, cost)
                 # A line lies closer to the runs it was fitted to than to others, unless it is exact.
                 doubt = 1 - math.exp(-2 * dot(cost, work[0], size) / size)
-                overfit = -doubt / 2 * math.log(1 - fitted / size)
+                overfit = -doubt / 2 * math.log(1 - fitted / (size if size > fitted else fitted + 1))
                 for i in range(size):
                     out[0, part[i]] += cost[i] + overfit
                     out[1, part[i]] = residual[i] / scale
                 start, depth = ends[depth], depth - 1
                 continue
-            for i in range(size):
-                above[i] = residual[i] > gap
 
         below = _partition(part, above, cost)
         if not feature:

@@ -1,0 +1,71 @@
+"""One of our values beside the paper's and a reference, and the part of the report that holds it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trackeval.information import Value
+from trackeval.report import page, style
+
+
+@dataclass(frozen=True)
+class Row:
+    """`reference` was computed apart from this package: exactly, or by a longer simulation."""
+
+    quantity: str
+    ours: Value
+    reference: float = math.nan
+    tolerance: float = 0.0  # the reference's rounding, plus about four standard errors where either is simulated
+    published: str = ""
+    places: int = 3
+
+    @property
+    def agrees(self) -> bool | None:
+        if math.isnan(self.reference):
+            return None
+        return self.ours.value == self.reference or abs(self.ours.value - self.reference) <= self.tolerance
+
+    def cells(self) -> list[page.Cell | str]:
+        half = self.ours.high - self.ours.value
+        ours = page.Cell(self._text(self.ours.value), "" if math.isnan(half) else self._text(half))
+        agrees = {None: "", True: "yes", False: "NO"}[self.agrees]
+        reference = "" if self.agrees is None else "infinite" if math.isinf(self.reference) else f"{self.reference:g}"
+        return [self.quantity, self.published, ours, reference, agrees]
+
+    def _text(self, value: float) -> str:
+        return "infinite" if math.isinf(value) else "–" if math.isnan(value) else f"{value:.{self.places}f}"
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    setting: str
+    rows: list[Row]
+    finding: str  # what the rows say of the paper's claim
+    extras: Sequence[page.Table | page.Notice | style.Plot] = ()
+
+    def table(self, title: str = "") -> page.Table:
+        columns = ["Quantity", "Published", "Ours", "Reference", "Agrees"]
+        return page.Table(columns, [row.cells() for row in self.rows], title=title)
+
+    def section(self) -> page.Section:
+        return page.Section(self.title, [self.setting, self.table(), self.finding, *self.extras])
+
+
+def holds(claim: bool) -> str:
+    return "Ours agree." if claim else "Ours do not agree."
+
+
+def curves(name: str, caption: str, n: Sequence[int], lines: dict[str, Any], **axis: Any) -> style.Plot:
+    """Bits against N. `axis` is passed to the axes' `set`."""
+
+    def draw(ax: Any) -> None:
+        for index, (label, bits) in enumerate(lines.items()):
+            ax.plot(n, bits, label=label, **style.line(index, len(n)))
+        ax.set(**{"xlabel": "Observations N", "ylabel": "Information (bits)"} | axis)
+        if axis.get("xscale") == "log":
+            style.log_scale(ax, "x", n)
+        style.legend(ax)
+
+    return style.plot(name, caption, draw)
