@@ -11,6 +11,7 @@ from scipy import stats
 from trackeval import InputError
 from trackeval.data import Estimates
 from trackeval.metrics import curves, quantiles, scoring
+from trackeval.metrics.tails import Tail
 
 
 def by_definition(errors):
@@ -145,6 +146,27 @@ def test_a_diverged_run_is_counted_named_and_flagged():
     trusted = {name: scores.measures[name].trusted for name in ("rmse.rest", "anees", "nci", "rmse.position", "median")}
     assert list(trusted.values()) == [False, False, False, True, True]
     assert result.winner("nci") is None
+
+
+@pytest.mark.parametrize(
+    ("draw", "heavy"),
+    [
+        (lambda rng: rng.chisquare(1, 10_000), False),
+        (lambda rng: rng.chisquare(50, 10_000) * np.where(rng.random(10_000) < 0.05, 3, 1), False),  # two kinds of run
+        (lambda rng: rng.integers(0, 2, 10_000), False),
+        (lambda rng: np.full(10_000, 0.3), False),
+        (lambda rng: rng.pareto(4, 10_000), True),
+        (lambda rng: np.append(rng.chisquare(50, 11), 1e4), True),
+    ],
+)
+def test_heavy_tails_are_told_from_light_ones(draw, heavy):
+    by_run = draw(np.random.default_rng(0))
+    assert Tail.of(by_run, np.ones(len(by_run)), 0).heavy() == heavy
+
+
+def test_the_tail_shape_is_that_of_a_generalised_pareto():
+    by_run = stats.genpareto(0.25).ppf((np.arange(10_000) + 0.5) / 10_000)
+    assert Tail.of(by_run, np.ones(10_000), 0).shape(2000) == approx(0.25, abs=0.005)
 
 
 @pytest.mark.parametrize("window", ["after:2", "steps:2-4", "manoeuvre", "mode:hold, after:3", "peak", "peak:position"])

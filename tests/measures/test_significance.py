@@ -96,6 +96,14 @@ def test_no_winner_from_an_untrusted_interval():
     assert row.p < 0.001 and (row.verdict, row.trusted, row.runs_needed) == ("cannot tell", False, None)
 
 
+def test_a_gap_below_the_estimators_resolution_is_no_win():
+    result = scored({"a": credible(60), "b": scaled(credible(60), 1.0001)})
+    assert pair(result, "rmse").verdict == "worse"
+    result.measure("a", "rmse").resolution = 0.01
+    row = pair(result, "rmse")
+    assert (row.verdict, row.runs_needed, row.high - row.value) == ("cannot tell", None, approx(0.01))
+
+
 def test_the_runs_needed_give_a_power_of_about_eighty_percent():
     first, second = credible(50), scaled(credible(50, seed=1), 1.03)
     needed = pair(scored({"a": first, "b": second}), "aee").runs_needed

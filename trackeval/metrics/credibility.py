@@ -11,7 +11,7 @@ from trackeval.metrics.rows import Chunk, Ensemble
 from trackeval.metrics.scores import Consistency, Scores, Verdict
 from trackeval.metrics.sums import Sums, all_groups
 from trackeval.metrics.tails import Tail
-from trackeval.metrics.values import Curve, Measure, half_width, p_value
+from trackeval.metrics.values import Curve, Measure, half_width
 
 METRICS = ("anees", "nci", "nci_floor", "inclination")
 
@@ -109,14 +109,14 @@ def _bounds(size: int, rows: Array, steps: int) -> Curve:
     return Curve(x=x, value=freedom / freedom, low=low, high=high)
 
 
-def consistency(scores: Scores, window: range) -> Consistency | None:
+def consistency(scores: Scores, sums: Sums, window: range) -> Consistency | None:
     anees = scores.measures["anees"]
     if math.isnan(anees.value):
         return None
     by_step, bounds = scores.curves["anees"], scores.curves["anees_bounds"]
     seen = ~np.isnan(by_step.value) & (by_step.x > window.start) & (by_step.x <= max(window.stop, by_step.x[0]))
     outside = ((by_step.value < bounds.low) | (by_step.value > bounds.high))[seen].sum() / max(seen.sum(), 1)
-    p, half = p_value(anees.value - 1, anees.left_out), float(half_width(anees.left_out))
+    p, half = anees.p(1), float(half_width(anees.left_out))
     found = f"ANEES is {anees.value:.3f}"
     accepted = f"{max(1 - half, 0):.3f} to {1 + half:.3f}"
     verdict: Verdict
@@ -125,12 +125,14 @@ def consistency(scores: Scores, window: range) -> Consistency | None:
         verdict, why = "optimistic", f", above {accepted}: the covariance is too small"
     elif math.isnan(p):
         verdict, why = "cannot tell", ", but a test needs more runs"
-    elif not anees.trusted:
+    elif sums.tails["anees"].dominated():
         verdict, why = "cannot tell", ", but a few runs dominate it, so it cannot be tested"
     elif p < 0.05:
         verdict, why = "pessimistic", f", below {accepted}: the covariance is too large"
     else:
         verdict, why = "consistent", f", within {accepted}: the covariance agrees with the errors"
+    if not anees.trusted and verdict in ("consistent", "pessimistic"):
+        why += " in these runs, though rarer ones could raise it"
     return Consistency(
         verdict=verdict, p=p, low=max(1 - half, 0), high=1 + half, steps_outside=outside, statement=f"{found}{why}."
     )

@@ -9,7 +9,7 @@ from trackeval.data import GROUPS, Array, Estimates
 from trackeval.metrics.rows import floats
 from trackeval.metrics.sums import Sums, measured
 from trackeval.metrics.tails import Tail
-from trackeval.metrics.values import Measure, p_value
+from trackeval.metrics.values import Measure
 
 _INNOVATION_SUMS = ("nis", "innovations", "whiteness", "lagged")
 _FEW_RUNS = 20  # below this, `innovation_tests` takes stretches of time as its units
@@ -98,7 +98,7 @@ def innovation_tests(estimates: Estimates) -> InnovationTests | None:
     innovation = innovation[~np.isnan(innovation).all(axis=(1, 2))]
     by_run = _innovation_sums(innovation, np.ones(innovation.shape[1::-1], bool))
     nis, whiteness = _tests(total([by_run | {"runs": np.ones(len(innovation))}], 0)).values()
-    nis_p, whiteness_p = p_value(nis.value - 1, nis.left_out), p_value(whiteness.value, whiteness.left_out)
+    nis_p, whiteness_p = nis.p(1), whiteness.p(0)
     wrong_size = f"{'larger' if nis.value > 1 else 'smaller'} than the filter expects"
     sentences = (
         _sentence("NIS", nis, nis_p, "the size that the filter expects", wrong_size),

@@ -2,26 +2,38 @@
 
 from collections.abc import Sequence
 
+from trackeval.metrics.catalogue import describe
 from trackeval.metrics.scores import Scores
-from trackeval.metrics.sums import Sums
+from trackeval.metrics.tails import Tail
+from trackeval.metrics.words import listed
 
 
-def flag_heavy_tails(scores: Scores, sums: Sums, numbers: Sequence[int]) -> None:
-    """Distrust the intervals that a few runs decide, and say which runs."""
-    heavy = [name for name, tail in sums.tails.items() if tail.heavy() and scores.measures[name].trusted]
-    heavy = [name for name in heavy if len(scores.measures[name].left_out)]
-    for name in heavy:
-        scores.measures[name].distrust("a few runs dominate")
-    squared = [name for name in heavy if name.partition(".")[0] == "rmse"]
-    if squared:  # NCI rests on S = mean(e e')
+def flag_heavy_tails(scores: Scores, tails: dict[str, Tail], numbers: Sequence[int]) -> None:
+    """Distrust the intervals that a few runs decide or could decide, and say which runs."""
+    tails = {name: tail for name, tail in tails.items() if len(scores.measures[name].left_out)}
+    heavy = {name: tail for name, tail in tails.items() if tail.heavy()}
+    squared = [tail for name, tail in heavy.items() if name.partition(".")[0] == "rmse"]
+    # Heavy errors make NEES suspect: it takes less to show that the covariance does not account for them.
+    if squared and "anees" in tails and tails["anees"].heavy(limit=0):
+        heavy["anees"] = tails["anees"]
+    for name, tail in heavy.items():
+        scores.measures[name].distrust("a few runs dominate" if tail.dominated() else "heavy tail")
+    if any(tail.dominated() or "anees" in heavy for tail in squared):
         for name in ("nci", "inclination"):
-            scores.measures[name].distrust("a few runs dominate the errors' matrix S")
-    if named := [name for name in heavy if not name.startswith("hae")]:
-        tail = max((sums.tails[name] for name in squared or named), key=lambda tail: tail.dominant()[1])
-        few, share = tail.dominant()
-        runs = ", ".join(str(numbers[run]) for run in tail.runs[:few])
-        scores.notices.append(
-            f"A few runs dominate {', '.join(named)}: {'run' if few == 1 else 'runs'} {runs} alone "
-            f"{'gives' if few == 1 else 'give'} up to {share:.0%} of the variance between runs. "
-            "Those intervals cannot be trusted; compare the median or the trimmed RMSE."
-        )
+            scores.measures[name].distrust("it rests on mean squared errors, which have a heavy tail")
+    if named := {name: tail for name, tail in heavy.items() if not name.startswith("hae")}:
+        scores.notices.append(_notice(named, numbers))
+
+
+def _notice(heavy: dict[str, Tail], numbers: Sequence[int]) -> str:
+    name = max(heavy, key=lambda name: (heavy[name].dominated(), name.startswith("rmse"), heavy[name].dominant()[1]))
+    few, share = heavy[name].dominant()
+    runs = listed([str(numbers[run]) for run in heavy[name].runs[:few]])
+    titles = listed([describe(each).title for each in heavy])
+    start = f"A few runs dominate {titles}"
+    if not heavy[name].dominated():
+        start = f"Rare runs could dominate {titles}, as the tail is heavy"
+    return (
+        f"{start}: {f'run {runs} gives' if few == 1 else f'runs {runs} give'} {share:.0%} of the variance of "
+        f"{describe(name).title}. No winner is called from such intervals; see the median and the trimmed RMSE."
+    )

@@ -141,8 +141,8 @@ def _accuracy(plan: Plan, totals: Totals, label: str, numbers: Sequence[int]) ->
     scores.measures["coverage"] = sums.ratio("rows", "wanted", "no row of the truth is in the window")
     scores.measures["failed_runs"] = sums.whole("failed_runs", "")
     scores.measures |= innovations.finish(sums, settings.parameters.get(label))
-    notices.flag_heavy_tails(scores, sums, numbers)
-    scores.consistency = credibility.consistency(scores, range(*plan.filters[label].window))
+    notices.flag_heavy_tails(scores, sums.tails, numbers)
+    scores.consistency = credibility.consistency(scores, sums, range(*plan.filters[label].window))
     for worst in scores.worst_runs:
         worst.run = int(numbers[worst.run])
     if label in totals.first_failures:

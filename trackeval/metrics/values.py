@@ -57,6 +57,7 @@ class Measure(Data):
     note: str = ""
     trusted: bool = True  # False where the interval is known not to cover; no winner is called from it
     allowance: float = 0.0  # the estimator's own error: widens this interval, not that of a paired difference
+    resolution: float = 0.0  # the least half-width of any interval, a paired difference's included
     shared: "Measure | None" = None  # where estimates are missing: the same, on the rows that all filters have
 
     def remark(self, note: str) -> None:
@@ -69,11 +70,20 @@ class Measure(Data):
 
     def error(self) -> float:
         """The standard error."""
-        return float(standard_error(self.left_out))
+        least = self.resolution and self.resolution / student(len(self.left_out))
+        return float(np.maximum(standard_error(self.left_out), least))
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        half = float(half_width(self.left_out, level)) + self.allowance
+        half = float(student(len(self.left_out), level) * self.error() + self.allowance)
         return self.value - half, self.value + half
+
+    def p(self, against: float = 0.0) -> float:
+        """Student's two-sided test that the true value is `against`."""
+        from scipy.special import stdtr
+
+        if (error := self.error()) == 0:
+            return float(self.value == against)
+        return float(2 * stdtr(len(self.left_out) - 1, -abs(self.value - against) / error))
 
 
 class Curve(Data):
@@ -111,13 +121,3 @@ def student(groups: int, level: float = 0.95) -> float:
 def half_width(left_out: Array, level: float = 0.95) -> Array:
     """Half the width of Student's interval."""
     return student(len(left_out), level) * standard_error(left_out)
-
-
-def p_value(value: float, left_out: Array) -> float:
-    """Student's two-sided test that `value` is zero."""
-    from scipy.special import stdtr
-
-    error = float(standard_error(left_out))
-    if error == 0:
-        return float(value == 0)
-    return float(2 * stdtr(len(left_out) - 1, -abs(value) / error))

@@ -10,7 +10,7 @@ import numpy as np
 from trackeval.data import Array
 from trackeval.metrics.catalogue import Description, describe
 from trackeval.metrics.scores import Scores
-from trackeval.metrics.values import Measure, p_value
+from trackeval.metrics.values import Measure, half_width
 from trackeval.results.record import Record
 
 if TYPE_CHECKING:
@@ -72,15 +72,19 @@ def subtract(first: Measure, second: Measure) -> Measure:
     paired = len(first.left_out) == len(second.left_out)
     value, left_out = first.value - second.value, first.left_out - second.left_out if paired else np.empty(0)
     if np.abs(np.append(left_out, value)).max() <= ROUNDING * min(abs(first.value), abs(second.value)):
-        value, left_out = 0.0, np.zeros(len(left_out))
-    return Measure(value=value, left_out=left_out, trusted=first.trusted and second.trusted)
+        return Measure(value=0.0, left_out=np.zeros(len(left_out)))
+    trusted, resolution = first.trusted and second.trusted, max(first.resolution, second.resolution)
+    return Measure(value=value, left_out=left_out, trusted=trusted, resolution=resolution)
 
 
 def runs_needed(difference: Measure, runs: int, pairs: int = 1) -> int | None:
     """The runs that would show a difference of this size, rounded up to two figures."""
     from scipy.special import ndtri
 
-    if not (difference.value and 0 < (noise := difference.error() / abs(difference.value)) < 1e6):
+    if not (
+        abs(difference.value) > difference.resolution
+        and 0 < (noise := difference.error() / abs(difference.value)) < 1e6
+    ):
         return None
     needed = math.ceil(max(runs * (noise * (ndtri(1 - LEVEL / 2 / pairs) + ndtri(POWER))) ** 2, 1.2 * runs))
     unit = 10 ** max(len(str(needed)) - 2, 0)
@@ -121,8 +125,8 @@ def pairs(record: Record, metric: str) -> list[Difference]:
     measures = [_comparable(record, metric, pair) for pair in labels]
     gaps = [subtract(*pair) for pair in measures]
     factors = [_factors(described, *pair) for pair in measures]
-    plain = holm(np.array([p_value(gap.value, gap.left_out) for gap in gaps]))
-    deciding = holm(np.array([np.max([p_value(f.value, f.left_out) for f in each]) for each in factors]))
+    plain = holm(np.array([gap.p() for gap in gaps]))
+    deciding = holm(np.array([np.max([f.p() for f in each]) for each in factors]))
 
     found = []
     for pair, gap, each, p, doubt in zip(labels, gaps, factors, plain.tolist(), deciding, strict=True):
@@ -147,6 +151,8 @@ def _obstacle(gap: Measure) -> str:
         return "there is no interval"
     if gap.value == 0 and gap.error() == 0:
         return "they are the same"
+    if max(abs(gap.value), half_width(gap.left_out)) <= gap.resolution:
+        return "the gap is below what the estimator resolves"
     return "" if gap.trusted else "an interval cannot be trusted"
 
 

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.words import listed
 from trackeval.results.differences import metrics, pairs
 from trackeval.results.record import Record
 
@@ -50,10 +51,6 @@ def winner(record: Record, metric: str) -> str | None:
     return None
 
 
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
-
-
 def statement(record: Record, metric: str) -> str:
     """One sentence on who leads. Empty unless two filters are ranked."""
     places, title = rank(record, metric), describe(metric).title
@@ -66,7 +63,7 @@ def statement(record: Record, metric: str) -> str:
     open_rows = [row for row in rows if row.verdict == "cannot tell" and {row.filter, row.against} <= rivals]
     others = [row.against if row.filter == places[0].filter else row.filter for row in open_rows]
     reasons = "; ".join(dict.fromkeys(row.note for row in open_rows if row.note))
-    sentence = f"Cannot tell {places[0].filter} from {_listed(others or ['the rest'])} on {title}"
+    sentence = f"Cannot tell {places[0].filter} from {listed(others or ['the rest'])} on {title}"
     sentence += f": {reasons}." if reasons else "."
     needs = [row.runs_needed or 0 for row in open_rows]
     return f"{sentence} About {max(needs):,} runs would settle it." if needs and all(needs) else sentence
@@ -82,7 +79,7 @@ def disagreements(record: Record) -> list[str]:
         )
         if ahead and behind:
             sentences.append(
-                f"The measures disagree: {first} is better than {second} on {_listed(ahead)}, "
-                f"but worse on {_listed(behind)}."
+                f"The measures disagree: {first} is better than {second} on {listed(ahead)}, "
+                f"but worse on {listed(behind)}."
             )
     return sentences
