@@ -28,6 +28,7 @@ class Block:
     truth: Array  # (run, step, component); NaN where a run has no truth at that step
     modes: Array | None = None  # (run, step) int8, index into the layout's modes; -1 where unknown
     measurements: Array | None = None  # (run, step, component); NaN is a miss
+    mode_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

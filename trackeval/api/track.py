@@ -9,7 +9,6 @@ from trackeval import limits
 from trackeval.data import Block, Estimates
 from trackeval.errors import InputError, TrackerError
 from trackeval.models.loading import ScenarioLike, load_scenario
-from trackeval.trackers.builtin import BuiltIn
 from trackeval.trackers.resolve import FilterLike, resolve
 
 
@@ -57,10 +56,7 @@ def track(
         model = chosen.model.timed(np.asarray(times, dtype=float))
     else:
         raise InputError(f"times: expected one for each of the {z.shape[1]} steps, found the shape {np.shape(times)}.")
-    tracker = (
-        replace(chosen.tracker, diagnostics=diagnostics) if isinstance(chosen.tracker, BuiltIn) else chosen.tracker
-    )
-    estimates = tracker.track(model, z, 0)
+    estimates = chosen.with_diagnostics(diagnostics).tracker.track(model, z, 0)
     if len(estimates.failures) == len(z):
         raise TrackerError(f"{chosen.label} failed on every run. Run 0: {estimates.failures[0]}")
     return estimates

@@ -36,6 +36,8 @@ def main(arguments: list[str] | None = None) -> None:
     except TrackevalError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -63,6 +63,20 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
+# Keys that say the same thing in two ways: giving one withdraws the other.
+_RIVALS = ({"sensor", "sensors"}, {"covariance", "variances"}, {"R", "sigma"})
+
+
+def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Tables change key by key, unless they name a `model` anew. Anything else is replaced whole."""
+    withdrawn = {key for rivals in _RIVALS if rivals & changes.keys() for key in rivals} - changes.keys()
+    merged = {key: value for key, value in base.items() if key not in withdrawn}
+    for key, value in changes.items():
+        by_key = isinstance(value, dict) and isinstance(merged.get(key), dict) and not {"model", "H"} & value.keys()
+        merged[key] = overlaid(merged[key], value) if by_key else value
+    return merged
+
+
 def _rectangular(rows: list[list[float]]) -> list[list[float]]:
     if len({len(row) for row in rows}) != 1:
         raise ValueError("needs rows of equal length")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trackeval.errors import InputError, suggest
-from trackeval.models.document import read_toml
+from trackeval.models.document import overlaid, read_toml
 from trackeval.models.scenario import Scenario
 from trackeval.models.tables import Recording
 from trackeval.presets import SCENARIOS, presets_in
@@ -19,13 +19,10 @@ def load_scenario(source: ScenarioLike, steps: int | None = None) -> Scenario:
     if isinstance(source, Scenario):
         return source if steps is None else load_scenario(source.document(), steps)
     if isinstance(source, dict):
-        document, path = source, Path("scenario")
+        document, path = _with_recording(source, Path("scenario")), Path("scenario")
     else:
         path = _find(source)
-        document = {"name": path.stem} | read_toml(path)
-        if isinstance(document.get("filters"), list):
-            document["filters"] = [_beside(entry, path.parent) for entry in document["filters"]]
-    document = _with_recording(document, path)
+        document = _read(path, ())
     return Scenario.checked(document if steps is None else document | {"steps": steps}, path)
 
 
@@ -38,8 +35,24 @@ def _find(source: str | PathLike[str]) -> Path:
     raise InputError(f"scenario '{source}' is neither a preset nor a file. {suggest(str(source), presets)}")
 
 
+def _read(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
+    """With the files that it names found from its own folder, and laid over the scenario that it `extends`."""
+    document = {"name": path.stem} | read_toml(path)
+    if isinstance(document.get("filters"), list):
+        document["filters"] = [_beside(entry, path.parent) for entry in document["filters"]]
+    document = _with_recording(document, path)
+    if (base := document.pop("extends", None)) is None:
+        return document
+    try:
+        base = _find(base if str(base).lower() in presets_in(SCENARIOS) else path.parent / str(base))
+    except InputError as error:
+        raise InputError(f"{path}: extends: {error}") from None
+    if base.resolve() in (*extending, path.resolve()):
+        raise InputError(f"{path}: extends: the files extend one another in a circle.")
+    return overlaid(_read(base, (*extending, path.resolve())), document)
+
+
 def _beside(entry: Any, folder: Path) -> Any:
-    """Files in `filters` are found from the scenario's folder."""
     if not isinstance(entry, str):
         return entry
     label, equals, reference = entry.rpartition("=")

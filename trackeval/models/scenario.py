@@ -131,8 +131,11 @@ class Scenario(Sensed):
         require_shape("truth.start", truth.start, len(self.state))
         for index, leg in enumerate(truth.script or []):
             require_known(f"truth.script[{index}].mode", [leg.mode], self.mode_names, "a mode")
-            if leg.rate is not None and self.modes[self.mode_names.index(leg.mode)].model != "turn":
-                raise FieldError(f"truth.script[{index}].rate", "applies only to a mode whose model is 'turn'")
+            if leg.rate is not None:
+                mode = self.modes[self.mode_names.index(leg.mode)]
+                if mode.model not in ("turn", "constant-velocity") or mode.acceleration:
+                    raise FieldError(f"truth.script[{index}].rate", "needs a 'turn' or plain 'constant-velocity' mode")
+                check_motion(f"truth.script[{index}]", mode.turning_at(leg.rate), self.state)
         if truth.placement.timing and not truth.script:
             raise FieldError("truth.placement.timing", "shifts a script, but there is none")
         if truth.placement.heading and not {"x", "y"} <= set(self.state):

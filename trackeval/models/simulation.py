@@ -76,9 +76,8 @@ class Draw:
         truth = components(self.states, scenario.state, scenario.scored)
         for shared in (truth, measurements):
             shared.flags.writeable = False
-        return Block(
-            self.streams.first_run, self.simulator.model.times, scenario.scored, truth, self.modes, measurements
-        )
+        times, names = self.simulator.model.times, () if self.modes is None else scenario.mode_names
+        return Block(self.streams.first_run, times, scenario.scored, truth, self.modes, measurements, names)
 
 
 def simulate(scenario: Scenario, seed: int, first_run: int, runs: int) -> Block:

@@ -9,7 +9,10 @@ from numpy.random import SFC64, Generator, SeedSequence
 from trackeval.data import Array
 
 # Each purpose has a stream of its own, so that adding misses, say, leaves the trajectories as they were.
-PURPOSES = ("start", "first mode", "modes", "process", "process tails", "noise", "noise tails", "detection", "offset", "heading", "timing")  # fmt: skip
+PURPOSES = (
+    "start", "first mode", "modes", "process", "process tails",
+    "noise", "noise tails", "detection", "offset", "heading", "timing",
+)  # fmt: skip
 
 # Starting a generator costs as much as thousands of draws, so short runs share one, and take turns in order.
 _SHARING, _SHORT = 80, 2_000

@@ -119,6 +119,9 @@ class ModeTable(Sensed):
             _require_one(self, *keys)
         return self
 
+    def turning_at(self, rate: float) -> Self:
+        return self.model_copy(update={"model": "turn", "rate": rate})
+
 
 class PriorTable(Table):
     mean: list[float] | None = None

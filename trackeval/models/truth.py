@@ -30,7 +30,7 @@ class Truth:
         for leg in self.table.script or []:
             mode = model.modes.index(leg.mode)
             if leg.rate is not None:
-                motions.append(Motion(motions[mode].table.model_copy(update={"rate": leg.rate}), model.state))
+                motions.append(Motion(motions[mode].table.turning_at(leg.rate), model.state))
                 labels.append(mode)
             script.append(np.full(min(leg.steps, 2 * scenario.steps), mode if leg.rate is None else len(motions) - 1))
         self.script = np.concat(script) if script else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
@@ -37,6 +37,20 @@ class Filter:
     @property
     def compiled(self) -> bool:
         return bool(self.spec.family) and self.spec.backend == "compiled"
+
+    @property
+    def free_parameters(self) -> int:
+        """The k of AIC and BIC: by default the free transitions, and a noise level for each mode and sensor."""
+        modes, sensors = len(self.model.modes), int(self.model.sensors[0].source.max()) + 1
+        return modes * modes + sensors if self.spec.free_parameters is None else self.spec.free_parameters
+
+    def with_diagnostics(self, wanted: bool) -> "Filter":
+        """A built-in filter is faster without its likelihood and innovations."""
+        return (
+            replace(self, tracker=replace(self.tracker, diagnostics=wanted))
+            if isinstance(self.tracker, BuiltIn)
+            else self
+        )
 
     def track(self, measurements: Array, first_run: int, observations: int = 1) -> Estimates:
         """Each measurement is the mean of `observations`."""

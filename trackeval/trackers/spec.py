@@ -1,5 +1,7 @@
 """A filter file: which tracker to run, and what it assumes where that differs from the scenario."""
 
+from os.path import isfile
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -7,7 +9,7 @@ from pydantic import Field, model_validator
 
 from trackeval import limits
 from trackeval.errors import InputError, suggest
-from trackeval.models.document import FieldError, Positive
+from trackeval.models.document import FieldError, Positive, overlaid
 from trackeval.models.model import Model
 from trackeval.models.parameters import with_parameters
 from trackeval.models.scenario import Scenario
@@ -40,7 +42,7 @@ class FilterSpec(OwnSpec):
     sensors: list[dict[str, Any]] | None = None
     set: dict[str, float] = {}
     only: tuple[str, ...] = ()
-    fitted_parameters: int | None = Field(None, ge=0)  # the k of AIC and BIC
+    free_parameters: int | None = Field(None, ge=0)  # the k of AIC and BIC
 
     @model_validator(mode="before")
     @classmethod
@@ -62,6 +64,12 @@ class FilterSpec(OwnSpec):
             raise FieldError(stray[0], "applies only to the rule 'ukf'")
         return self
 
+    def files(self) -> list[Path]:
+        """The user's files that it names, and the Python files beside a Python one, which it may import."""
+        named = [(self.python or "").rpartition(":")[0], self.stonesoup or "", *(self.command or [])]
+        files = [path for name in named if isfile(path := Path(self.folder or "", name))]  # noqa: PTH113
+        return files + sorted(other for path in files if path.suffix == ".py" for other in path.parent.glob("*.py"))
+
     def design(self) -> Design:
         family = "imm" if self.family in (None, "kf") else self.family
         spread = (1.0, 0.0, 0.0) if self.rule == "ckf" else (self.alpha, self.beta, self.kappa)
@@ -72,7 +80,10 @@ class FilterSpec(OwnSpec):
         changes = self.model_dump(include=_ASSUMPTIONS, exclude_none=True)
         if changes:
             document = {key: value for key, value in scenario.document().items() if key in _ASSUMPTIONS}
-            document = _changed(document, changes) | {"steps": 1, "dt": scenario.dt}
+            if self.modes and len(self.modes) != len(scenario.modes):
+                document.pop("transition", None)
+                document["prior"].pop("modes", None)
+            document = overlaid(document, changes) | {"steps": 1, "dt": scenario.dt}
             scenario = Scenario.checked(document | {"score": document["state"]}, source)
         return with_parameters(scenario, self.set, source)
 
@@ -96,21 +107,6 @@ class FilterSpec(OwnSpec):
         if self.rule == "ukf" and len(model.state) + self.kappa <= 0:
             raise InputError(f"{source}: kappa: must be above -{len(model.state)}, minus the state's size.")
         return model
-
-
-def _changed(document: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Keys of the prior are replaced one by one; every other key as a whole."""
-    prior, new_prior = dict(document["prior"]), changes.get("prior", {})
-    if "modes" in changes and len(changes["modes"]) != len(document["modes"]):
-        document.pop("transition", None)
-        prior.pop("modes", None)
-    for holder, new, rivals in (
-        (document, changes, {"sensor", "sensors"}),
-        (prior, new_prior, {"covariance", "variances"}),
-    ):
-        for key in rivals if rivals & new.keys() else ():
-            holder.pop(key, None)
-    return document | changes | {"prior": prior | new_prior}
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

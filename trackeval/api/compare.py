@@ -1,0 +1,93 @@
+"""Comparing filters on a scenario."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from trackeval import limits
+from trackeval.api.result import Result
+from trackeval.errors import TrackerError
+from trackeval.models.loading import ScenarioLike, load_scenario
+from trackeval.models.parameters import with_parameters
+from trackeval.models.scenario import Scenario
+from trackeval.results.precision import Precision
+from trackeval.results.record import Record
+from trackeval.study import running
+from trackeval.study.definition import Options, Study
+from trackeval.study.streaming import OnProgress, silently
+from trackeval.study.workers import workers as open_workers
+from trackeval.trackers.resolve import Filters, resolve_all
+
+
+def compare(
+    scenario: ScenarioLike,
+    filters: Filters = None,
+    runs: int = 10_000,
+    seed: int = 1,
+    *,
+    steps: int | None = None,
+    parameters: Mapping[str, float] | None = None,
+    d_max: float | None = None,
+    scales: Mapping[str, float] | None = None,
+    grid_components: Sequence[str] | None = None,
+    rate: bool = True,
+    rate_axis: str = "observations",
+    cross_check: bool = True,
+    information: bool = True,
+    window: str = "all",
+    alpha: float = 1.0,
+    precision: str | None = None,
+    max_runs: int = 1_000_000,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    checkpoints: str | PathLike[str] | None = None,
+    on_progress: OnProgress = silently,
+) -> Result:
+    """Runs the filters on the same simulated runs, and measures them.
+
+    `filters` is a list, or a dict by label, of names, filter files or your own trackers; by default, the
+    scenario's. `parameters` changes numbers in the scenario by path. `precision`, such as "rmse=1%", raises
+    `runs` until it is met. `scheduler` is the address of a Dask cluster. With a folder as `checkpoints`, an
+    interrupted study resumes. The other arguments are the options of `trackeval run`.
+    """
+    limits.check_runs(runs, seed)
+    scenario = with_parameters(load_scenario(scenario, steps), parameters or {})
+    scenario = _with_grid(scenario, {"d_max": d_max, "scales": scales, "components": grid_components})
+    switches = {"rate": rate, "cross_check": cross_check, "information": information}
+    options = Options.checked(switches | {"rate_axis": rate_axis, "window": window, "alpha": alpha}, "")
+    study = Study(scenario, resolve_all(scenario, filters), int(runs), int(seed), options)
+    wanted = Precision.parse(precision) if precision else None
+
+    with open_workers(workers, scheduler) as pool:
+        if wanted:
+            study = replace(study, runs=running.runs_for(wanted, study, max_runs, pool, on_progress))
+        record = running.run(study, pool, Path(checkpoints) if checkpoints else None, on_progress)
+    if wanted:
+        met = "was reached" if wanted.runs_needed(record.filters, record.runs) <= record.runs else "was NOT reached"
+        record.notes.append(f"The precision {precision} {met} with {record.runs:,} runs.")
+
+    failures = total_failures(record)
+    if len(failures) == len(record.filters):
+        raise TrackerError(failures[0])
+    for failure in failures:
+        warnings.warn(failure, RuntimeWarning, stacklevel=2)
+    return Result(record)
+
+
+def total_failures(record: Record) -> list[str]:
+    """A sentence for each tracker that lost every run."""
+    return [
+        f"{label} failed on every run. The first is {scores.first_failure}"
+        for label, scores in record.filters.items()
+        if scores.measures["failed_runs"].value == record.runs
+    ]
+
+
+def _with_grid(scenario: Scenario, keys: dict[str, Any]) -> Scenario:
+    if changes := {key: value for key, value in keys.items() if value is not None}:
+        document = scenario.document()
+        return Scenario.checked(document | {"grid": document.get("grid", {}) | changes}, scenario.name)
+    return scenario

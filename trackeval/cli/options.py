@@ -1,0 +1,81 @@
+"""Arguments and options that several commands share, and the progress bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from trackeval.errors import InputError
+
+
+def option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A preset's name, or a TOML file.")]
+Filters = Annotated[
+    list[str] | None,
+    option("F", "A preset, NAME@library, a filter file or path.py:name; LABEL= in front renames it. Repeat for more."),
+]
+Runs = Annotated[int, option("N", "Monte Carlo runs.")]
+Steps = Annotated[int | None, option("K", "Steps in a run [default: the scenario's].")]
+Seed = Annotated[int, option("S", "The seed of all random draws.")]
+Workers = Annotated[int | None, option("W", "Cores to use [default: all].")]
+Out = Annotated[Path | None, option("DIR", "The result folder [default: results/NAME].")]
+Window = Annotated[str, option("W", "The steps that count: after:K, steps:A-B, manoeuvre, mode:NAME or peak.")]
+Changes = Annotated[list[str] | None, option("PATH=NUMBER", "Change a number in the scenario: stay=0.8.", "--set")]
+
+
+def numbers(given: list[str] | None, name: str) -> dict[str, float]:
+    """NAME=NUMBER options."""
+    found = {}
+    for text in given or []:
+        key, _, value = text.rpartition("=")
+        try:
+            found[key.strip()] = float(value)
+        except ValueError:
+            key = ""
+        if not key:
+            raise InputError(f"{name} {text}: write it as NAME=NUMBER.")
+    return found
+
+
+def typed_again(context: typer.Context) -> list[str]:
+    """The arguments that give the same numbers again, without those that only say where and how."""
+    words = [context.info_name or ""]
+    for parameter in context.command.params:
+        value, flag = context.params[parameter.name or ""], parameter.opts[0]
+        if parameter.name in ("out", "workers", "scheduler") or value is None or value == parameter.default:
+            continue
+        if isinstance(value, bool):
+            words.append(flag if value else parameter.secondary_opts[0])
+        else:
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [flag, str(each)] if flag.startswith("-") else [str(each)]
+    return words
+
+
+def result_folder(out: Path | None, name: str) -> Path:
+    """A scenario's name is its author's text, so it is not trusted as a path."""
+    safe = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in name)
+    return out or Path("results", safe[:100] or "study")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, stages = Console(stderr=True), {}
+    # Not redirected, since trackers that run in this process may replace the streams themselves.
+    quiet = {"redirect_stdout": False, "redirect_stderr": False, "disable": not console.is_terminal}
+    with Progress(console=console, transient=True, **quiet) as bars:  # type: ignore[arg-type]
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield show

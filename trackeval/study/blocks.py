@@ -1,0 +1,63 @@
+"""The work on one block of runs: simulate, track and observe."""
+
+from dataclasses import replace
+from time import perf_counter
+from typing import NamedTuple
+
+from trackeval.data import Block, Estimates, components
+from trackeval.errors import InputError
+from trackeval.metrics import scoring
+from trackeval.metrics.values import Data, Stored
+from trackeval.study.definition import Span, Study
+from trackeval.trackers.resolve import Filter
+
+
+class Tracked(Data):
+    """Estimates of the scored components, in a form that can be saved, and the time that they took."""
+
+    mean: Stored
+    covariance: Stored | None
+    mode_probabilities: Stored | None
+    state: tuple[str, ...]
+    modes: tuple[str, ...]
+    log_likelihood: Stored | None
+    innovation: Stored | None
+    failures: dict[int, str]
+    seconds: float
+
+    def estimates(self) -> Estimates:
+        return Estimates(**{name: value for name, value in self if name != "seconds"})
+
+
+class Seen(NamedTuple):
+    observed: scoring.Observed
+    seconds_per_step: float
+
+
+def track(filter: Filter, block: Block, observations: int = 1) -> Tracked:
+    assert block.measurements is not None
+    started = perf_counter()
+    estimates = filter.track(block.measurements, block.first_run, observations)
+    seconds = perf_counter() - started
+    have, want = estimates.state, block.state
+    if not set(have) & set(want):
+        raise InputError(f"{filter.label}: it estimates {', '.join(have)}, but {', '.join(want)} are scored.")
+    covariance = None if estimates.covariance is None else components(estimates.covariance, have, want, axes=2)
+    mean = components(estimates.mean, have, want)
+    return Tracked(**vars(replace(estimates, mean=mean, covariance=covariance, state=want)), seconds=seconds)
+
+
+def track_slow(study: Study, labels: list[str], span: Span, observations: int) -> dict[str, Tracked]:
+    """The part of a block that is worth a process of its own."""
+    block = study.simulator.draw(*span).block(observations)
+    return {each.label: track(each, block, observations) for each in study.slow if each.label in labels}
+
+
+def observe(study: Study, span: Span, ready: dict[str, Tracked]) -> dict[str, Seen]:
+    """Runs the filters whose estimates are not `ready`."""
+    block, seen = study.simulator.draw(*span).block(), {}
+    for each in study.filters:
+        tracked = ready.get(each.label) or track(each, block)
+        observed = scoring.observe(study.settings, block, tracked.estimates())
+        seen[each.label] = Seen(observed, tracked.seconds / (span.runs * study.scenario.steps))
+    return seen

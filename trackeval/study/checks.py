@@ -1,0 +1,28 @@
+"""The cross-check: a few runs of each compiled filter again, on filterpy and on Stone Soup."""
+
+from trackeval.errors import CrossCheckError
+from trackeval.results.record import CrossCheck
+from trackeval.study.definition import Study
+
+LIBRARIES = ("filterpy", "stonesoup")
+_OFFERED_RUNS = 4
+
+
+def cross_checks(study: Study) -> list[CrossCheck]:
+    from trackeval.trackers.crosscheck import cross_check
+
+    measurements, checks = study.simulator.draw(0, min(study.runs, _OFFERED_RUNS)).block().measurements, []
+    assert measurements is not None
+    for each in study.filters:
+        for library in LIBRARIES if each.compiled else ():
+            runs, steps, disagreement, tolerance, note = cross_check(
+                each.spec.design(), each.model, measurements, library
+            )
+            if disagreement > tolerance:
+                raise CrossCheckError(
+                    f"the compiled {each.label} and the same filter on {library} disagree by {disagreement:.1e}, where"
+                    f" rounding explains {tolerance:.1e}. No result was written. Please report this, with the scenario."
+                )
+            found = {"runs": runs, "steps": steps, "disagreement": disagreement, "tolerance": tolerance, "note": note}
+            checks.append(CrossCheck(filter=each.label, library=library, **found))
+    return checks

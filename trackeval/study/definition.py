@@ -1,0 +1,105 @@
+"""What a study is: a scenario, filters, a seed and what to measure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from trackeval.data import ENSEMBLE
+from trackeval.metrics.information import grid
+from trackeval.metrics.scoring import Settings
+from trackeval.metrics.values import Layout
+from trackeval.models.document import Positive, Table
+from trackeval.models.scenario import Scenario
+from trackeval.models.simulation import Simulator
+from trackeval.trackers.resolve import Filter
+
+# Runs to a block. Each divides an ensemble; the first three fill whole vector lanes.
+_BLOCKS = (400, 80, 16, 4, 1)
+_SLOW_BLOCK = 80
+_BLOCK_BYTES = 2**27
+
+
+class Options(Table):
+    """The arguments of `compare` that change what it finds, besides scenario, filters, runs and seed."""
+
+    rate: bool = True
+    rate_axis: Literal["observations", "length"] = "observations"
+    cross_check: bool = True
+    information: bool = True
+    window: str = "all"
+    alpha: Positive = 1.0
+
+
+class Span(NamedTuple):
+    first: int
+    runs: int
+
+    def cut(self, size: int) -> list["Span"]:
+        end = self.first + self.runs
+        return [Span(first, min(size, end - first)) for first in range(self.first, end, size)]
+
+
+def layout_of(scenario: Scenario) -> Layout:
+    return Layout(
+        state=scenario.scored,
+        modes=() if scenario.truth.recording else scenario.mode_names,
+        groups=scenario.groups,
+        units={name: unit for name, unit in scenario.units.items() if name in scenario.scored},
+    )
+
+
+def grid_request_of(scenario: Scenario) -> grid.GridRequest:
+    return grid.GridRequest(**scenario.grid.model_dump())
+
+
+@dataclass(frozen=True)
+class Study:
+    scenario: Scenario
+    filters: list[Filter]
+    runs: int
+    seed: int
+    options: Options
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.scenario, self.seed)
+
+    @cached_property
+    def settings(self) -> Settings:
+        layout, request = layout_of(self.scenario), grid_request_of(self.scenario)
+        grid.check(request, layout)
+        return Settings(
+            layout=layout,
+            runs=self.runs,
+            steps=self.scenario.steps,
+            grid=request,
+            window=self.options.window,
+            alpha=self.options.alpha,
+            information=self.options.information,
+            parameters={each.label: each.free_parameters for each in self.filters},
+        )
+
+    @property
+    def slow(self) -> list[Filter]:
+        """The filters that run in Python or in another program."""
+        return [each for each in self.filters if not each.compiled]
+
+    def ensembles(self) -> list[Span]:
+        return Span(0, self.runs).cut(ENSEMBLE)
+
+    def blocks(self, ensemble: Span) -> list[Span]:
+        """The cut depends on the study alone, never on the workers."""
+        n = max(len(self.scenario.state), *(len(each.model.state) for each in self.filters))
+        fitting = max(1, _BLOCK_BYTES // (8 * self.scenario.steps * (n * n + 3 * n + len(self.scenario.modes))))
+        most = min(fitting, _SLOW_BLOCK) if self.slow else fitting
+        return ensemble.cut(next(size for size in _BLOCKS if size <= most))
+
+    def recipe(self) -> dict[str, Any]:
+        """The fields of a result's origin that say how to run it again."""
+        return {
+            "scenario": self.scenario.document(),
+            "filters": {each.label: each.spec.document() for each in self.filters},
+            "seed": self.seed,
+            "options": self.options.model_dump(),
+            "data_hash": self.simulator.data_hash(),
+        }

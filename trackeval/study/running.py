@@ -1,0 +1,101 @@
+"""A whole study, from runs to a record."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from trackeval.errors import InputError
+from trackeval.metrics import blunders, scoring
+from trackeval.metrics.scores import Scores
+from trackeval.results.origin import stamp
+from trackeval.results.precision import Precision
+from trackeval.results.record import CrossCheck, Record, Yardstick
+from trackeval.study import blocks
+from trackeval.study.checkpoints import Checkpoints
+from trackeval.study.checks import cross_checks
+from trackeval.study.definition import Study
+from trackeval.study.rate import rates
+from trackeval.study.sample import sample_run
+from trackeval.study.streaming import Execution, OnProgress, accumulate
+from trackeval.study.workers import Workers
+from trackeval.study.yardsticks import yardsticks
+
+# Enough to see a blunder in.
+_INSPECTED_RUNS = 4
+
+
+def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnProgress) -> Record:
+    scenario = study.scenario
+    record = Record(
+        kind="run",
+        name=scenario.name,
+        description=scenario.description,
+        runs=study.runs,
+        steps=scenario.steps,
+        layout=study.settings.layout,
+        filters={},
+        origin=stamp(**study.recipe()),
+    )
+    on_progress("Compiling", 0, 1)
+    execution = Execution(study, workers, Checkpoints(progress, study), on_progress)
+    _inspect(study, record)  # this compiles the kernels, once, before any worker needs them
+    on_progress("Compiling", 1, 1)
+
+    checking = study.options.cross_check and any(each.compiled for each in study.filters)
+    side_work = (workers if checking else Workers()).processes(_side_work, [(study, checking)])
+    accumulated = accumulate(execution)
+    finished = scoring.finish(accumulated.plan, accumulated.totals)
+    for label, rate in rates(execution, finished.filters).items():
+        scores = finished.filters[label] | rate
+        scores.notices += record.filters[label].notices
+        scores.seconds_per_step = accumulated.seconds_per_step[label]
+        record.filters[label] = scores
+    on_progress("Cross-check and yardsticks", 0, 1)
+    ((record.cross_checks, record.bound, record.raw_measurement),) = side_work
+    on_progress("Cross-check and yardsticks", 1, 1)
+    record.grid, record.grid_sweep, record.notes = finished.grid, finished.grid_sweep, finished.notes + _notes(study)
+    return record
+
+
+def runs_for(precision: Precision, study: Study, most: int, workers: Workers, on_progress: OnProgress) -> int:
+    """The runs that reach a precision, starting from the study's. The result is then an ordinary study of that many."""
+    if most < study.runs:
+        raise InputError(f"max_runs: {most:,} is below the {study.runs:,} runs to start from.")
+    while study.runs < most:
+        execution = Execution(study, workers, on_progress=on_progress)
+        accumulated = accumulate(execution)
+        scores = scoring.finish(accumulated.plan, accumulated.totals).filters
+        if precision.metric in ("beta", "decay", "gain"):
+            raise InputError(
+                f"precision: {precision.metric} comes from the first 10,000 runs, so more cannot narrow it."
+            )
+        needed = precision.runs_needed(scores, study.runs)
+        if needed <= study.runs:
+            break
+        # A fifth more than seems needed, so that one more round is usually the last.
+        study = replace(study, runs=min(most, -(-needed * 12 // 1000) * 100))
+    return study.runs
+
+
+def _side_work(study: Study, checking: bool) -> tuple[list[CrossCheck], Yardstick, Yardstick]:
+    return cross_checks(study) if checking else [], *yardsticks(study)
+
+
+def _inspect(study: Study, record: Record) -> None:
+    """Keeps a sample run, and looks for the usual blunders in the user's own trackers."""
+    own = [each.label for each in study.filters if each.spec.user_code]
+    block = study.simulator.draw(0, min(study.runs, _INSPECTED_RUNS if own else 1)).block()
+    estimates = {each.label: blocks.track(each, block).estimates() for each in study.filters}
+    record.sample = sample_run(study, block, estimates)
+    for label, each in estimates.items():
+        notices = blunders.notices(block.truth, each.mean, block.state, block.times) if label in own else []
+        record.filters[label] = Scores(notices=notices)
+
+
+def _notes(study: Study) -> list[str]:
+    scenario = study.scenario
+    notes = [f"Source of the scenario: {scenario.source}"] if scenario.source else []
+    if scenario.choices:
+        notes.append(f"Not from the source, but chosen for this scenario: {' '.join(scenario.choices)}")
+    if unscored := [name for name in scenario.state if name not in scenario.scored]:
+        notes.append(f"Only {', '.join(scenario.scored)} are scored, and not {', '.join(unscored)}.")
+    return notes + (scenario.truth.recording.notes if scenario.truth.recording else [])

@@ -1,0 +1,128 @@
+"""Streaming a study's runs into totals. Ensembles are added in order, so the workers cannot change a number."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+from time import monotonic
+from typing import Any, TypeVar
+
+from trackeval.metrics import scoring
+from trackeval.metrics.values import Data
+from trackeval.study import blocks, checkpoints
+from trackeval.study.blocks import Seen, Tracked
+from trackeval.study.checkpoints import Checkpoints
+from trackeval.study.definition import Span, Study
+from trackeval.study.workers import Workers
+
+T = TypeVar("T")
+
+# Told the stage, how much of it is done, and how much there is.
+OnProgress = Callable[[str, int, int], object]
+
+
+def silently(stage: str, done: int, total: int) -> None:
+    pass
+
+
+class Accumulated(Data):
+    plan: scoring.Plan
+    totals: scoring.Totals
+    ensembles: int
+    seconds_per_step: dict[str, float]
+
+
+class _Ready(Data):
+    by_label: dict[str, Tracked]
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a study is run, as against what it is."""
+
+    study: Study
+    workers: Workers = field(default_factory=Workers)
+    saved: Checkpoints = field(default_factory=Checkpoints)
+    on_progress: OnProgress = silently
+
+    def near_the_data(self, task: Callable[..., T], *arguments: Any) -> T:
+        """Runs `task(execution, *arguments)`: on a cluster, wholly there, unless slow filters need spreading out."""
+        if self.workers.cluster and not self.study.slow:
+            (result,) = self.workers.processes(task, [(Execution(self.study), *arguments)])
+            return result
+        return task(self, *arguments)
+
+    def slow_estimates(self, labels: list[str], spans: list[Span], observations: int) -> Iterator[dict[str, Tracked]]:
+        """For each span, what the slow filters among `labels` make of it: saved earlier, or from the workers."""
+        labels = [each.label for each in self.study.slow if each.label in labels]
+        if not labels:
+            yield from ({} for _ in spans)
+            return
+        names = {span: f"runs-{span.first}-{observations}" for span in spans}
+        missing = dict.fromkeys(span for span in spans if not self.saved.has(names[span]))
+        workers = self.workers if len(missing) > 1 else Workers()
+        fresh = workers.processes(blocks.track_slow, [(self.study, labels, span, observations) for span in missing])
+        for span in spans:
+            if ready := self.saved.load(names[span], _Ready):
+                yield ready.by_label
+                continue
+            by_label = next(fresh) if span in missing else blocks.track_slow(self.study, labels, span, observations)
+            self.saved.save(names[span], _Ready(by_label=by_label))
+            yield by_label
+        next(fresh, None)  # lets joblib finish
+
+
+def accumulate(execution: Execution) -> Accumulated:
+    study, ensembles = execution.study, execution.study.ensembles()
+    so_far = execution.saved.load("totals", Accumulated) or execution.near_the_data(_first_ensemble)
+    rest = ensembles[so_far.ensembles :]
+    if len(rest) < execution.workers.count and (study.slow or not execution.workers.cluster):
+        later: Iterator[scoring.Totals] = (_later_ensemble(execution, so_far.plan, each) for each in rest)
+    else:
+        here = execution.workers == Workers()
+        each_on = execution if here else Execution(study)
+        later = execution.workers.processes(_later_ensemble, ((each_on, so_far.plan, each) for each in rest))
+
+    execution.saved.save("totals", so_far)
+    last_saved = monotonic()
+    for totals in later:
+        so_far.totals, so_far.ensembles = so_far.totals + totals, so_far.ensembles + 1
+        if monotonic() - last_saved >= checkpoints.QUIET_SECONDS or so_far.ensembles == len(ensembles):
+            execution.saved.save("totals", so_far)
+            last_saved = monotonic()
+        execution.on_progress("Runs", sum(ensembles[so_far.ensembles - 1]), study.runs)
+    execution.on_progress("Runs", study.runs, study.runs)
+    return so_far
+
+
+def _first_ensemble(execution: Execution) -> Accumulated:
+    """It fixes the grid and the estimators' fits for all the others."""
+    seen = _observe(execution, execution.study.ensembles()[0])
+    observed = _observations(seen)
+    plan = scoring.plan(execution.study.settings, observed)
+    # The fastest block has not paid for compiling, nor shared its core.
+    seconds = {label: min(each.seconds_per_step for each in parts) for label, parts in seen.items()}
+    seconds |= {each.label: median(part.seconds_per_step for part in seen[each.label]) for each in execution.study.slow}
+    return Accumulated(plan=plan, totals=scoring.total(plan, observed), ensembles=1, seconds_per_step=seconds)
+
+
+def _later_ensemble(execution: Execution, plan: scoring.Plan, ensemble: Span) -> scoring.Totals:
+    return scoring.total(plan, _observations(_observe(execution, ensemble)))
+
+
+def _observe(execution: Execution, ensemble: Span) -> dict[str, list[Seen]]:
+    study = execution.study
+    spans, labels = study.blocks(ensemble), [each.label for each in study.filters]
+    ready = execution.slow_estimates(labels, spans, 1)
+    # The cores are busy with slow filters where there are any.
+    workers = Workers() if study.slow else execution.workers
+    parts = workers.threads(blocks.observe, ((study, *pair) for pair in zip(spans, ready, strict=True)))
+    seen: dict[str, list[Seen]] = {label: [] for label in labels}
+    for span, part in zip(spans, parts, strict=True):
+        for label in labels:
+            seen[label].append(part[label])
+        execution.on_progress("Runs", sum(span), study.runs)
+    return seen
+
+
+def _observations(seen: dict[str, list[Seen]]) -> dict[str, list[scoring.Observed]]:
+    return {label: [part.observed for part in parts] for label, parts in seen.items()}

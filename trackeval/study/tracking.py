@@ -1,0 +1,31 @@
+"""One filter over the runs of a measurement file, whose clocks and lengths may differ."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from trackeval.data import Array, Estimates
+from trackeval.errors import InputError
+from trackeval.io.measurements import Measurements
+from trackeval.models.model import Model
+from trackeval.trackers.resolve import Filter
+
+_ROWS = 2**17
+
+
+def track_file(filter: Filter, measured: Measurements, source: object) -> Iterator[tuple[slice, Array, Estimates]]:
+    """For each stretch of runs that share a clock: which they are, their times, and their estimates."""
+    clocks = (times[:length].tobytes() for times, length in zip(measured.times, measured.lengths, strict=True))
+    start = 0
+    for _, same in groupby(clocks):
+        end, steps = start + sum(1 for _ in same), int(measured.lengths[start])
+        times, together = measured.times[start, :steps], max(16, _ROWS // steps)
+        try:
+            model: Model = filter.model.timed(times)
+        except InputError as error:
+            raise InputError(f"{source}: run {measured.runs[start]}: {error}") from None
+        for first in range(start, end, together):
+            runs = slice(first, min(first + together, end))
+            yield runs, times, filter.tracker.track(model, np.asarray(measured.values[runs, :steps]), first)
+        start = end

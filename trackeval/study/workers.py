@@ -1,0 +1,63 @@
+"""Where work runs. joblib does the scheduling, and gives results back in order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from trackeval.errors import InputError
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int = 1
+    cluster: bool = False
+
+    def threads(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """For compiled work, which releases the interpreter's lock: threads start at once and copy nothing."""
+        if self.count == 1:
+            return (task(*each) for each in arguments)
+        pool = Parallel(min(self.count, cpu_count()), backend="threading", return_as="generator")
+        return pool(delayed(task)(*each) for each in arguments)
+
+    def processes(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """On the cluster, if there is one. Work starts now, and the caller may do something else meanwhile."""
+        if self.count == 1 and not self.cluster:
+            return (task(*each) for each in arguments)
+        where = {"backend": "dask"} if self.cluster else {"backend": "loky", "inner_max_num_threads": 1}
+        with parallel_config(**where):
+            pool = Parallel(max(self.count, 2), return_as="generator", batch_size=1, max_nbytes=None)
+            return pool(delayed(task)(*each) for each in arguments)
+
+
+@contextmanager
+def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """All cores by default. BLAS gets one thread everywhere, since its sums depend on how many it has."""
+    if count is not None and count < 1:
+        raise InputError(f"workers: must be 1 or more, but is {count}.")
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be limited)
+
+    with threadpool_limits(1):
+        if scheduler is None:
+            yield Workers(min(count or cpu_count(), 4 * cpu_count()))
+        else:
+            with _client(scheduler) as client:
+                yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)
+
+
+def _client(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('scheduler: a cluster needs Dask. In a checkout, run: pip install ".[dask]"') from None
+    try:
+        return Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"scheduler: cannot reach '{scheduler}': {error}") from None
