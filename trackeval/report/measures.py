@@ -44,6 +44,12 @@ def defined(record: Record, *metrics: str) -> list[str]:
     return [m for m in metrics if any(not math.isnan(value(record, label, m)) for label in record.filters)]
 
 
+def doubted(record: Record, metric: str) -> list[str]:
+    """The filters that have a value, but no interval to trust."""
+    having = [label for label in record.filters if not math.isnan(value(record, label, metric))]
+    return [label for label in having if not record.filters[label].measures[metric].trusted]
+
+
 def errors(record: Record) -> list[str]:
     """The RMSE of each group, position first. With no groups, that of the whole state."""
     groups = sorted(record.layout.groups, key=lambda group: group.lower() != "position")
@@ -60,7 +66,10 @@ def headline(record: Record) -> list[str]:
     """The columns of the first table."""
     if record.kind == "classify":
         return defined(record, "accuracy", "precision", "recall", "f1", "auc", "eer", "mi", "error_to_information")
-    wanted = ["mi", "error_to_information", "beta", *errors(record)[:2], "nci", "mode_error"]
+    wanted = ["mi", "error_to_information", "beta"]
+    for metric in errors(record)[:2]:
+        wanted += [metric, f"trimmed_{metric}"] if doubted(record, metric) else [metric]
+    wanted += ["nci", "mode_error"]
     if not defined(record, "nci"):
         wanted.append("anees")
     if any(value(record, label, "coverage") < 1 for label in record.filters):

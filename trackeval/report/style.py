@@ -34,6 +34,7 @@ _PAPER: dict[Any, Any] = {
     "axes.formatter.useoffset": False, "axes.formatter.limits": (-5, 7), "axes.xmargin": 0.02,
     "xtick.color": GREY, "xtick.labelcolor": INK, "xtick.major.size": 2.5, "xtick.major.width": 0.5,
     "ytick.color": GREY, "ytick.labelcolor": INK, "ytick.major.size": 2.5, "ytick.major.width": 0.5,
+    "xtick.major.pad": 2, "ytick.major.pad": 2, "axes.labelpad": 2.5,
     "xtick.labelsize": 8, "ytick.labelsize": 8, "legend.fontsize": 8,
     "lines.linewidth": 1.1, "lines.markersize": 3.2, "lines.markeredgewidth": 0.6,
 }  # fmt: skip

@@ -39,8 +39,9 @@ def cells(record: Record, metric: str, bars: str) -> list[Cell]:
     """One for each filter. Marks and bold type come from the paired tests, whichever bars are shown."""
     bounded = [measures.bounded(record, label, metric, bars) for label in record.filters]
     shown = numbers.column([(v * scale(metric), max(v - low, high - v) * scale(metric)) for v, low, high in bounded])
-    doubted = {n for n, s in record.filters.items() if metric in s.measures and not s.measures[metric].trusted}
-    tested = record.runs > 1
+    doubted = set(measures.doubted(record, metric))
+    flawless = len({value for value, _, _ in bounded}) == 1 and metric in ("coverage", "failed_runs", "diverged")
+    tested = record.runs > 1 and not flawless
     places = {place.filter: place for place in ranking.rank(record, metric)} if tested else {}
     first = {label for label, place in places.items() if place.place == 1}
     if len(first) == len(places) or first & doubted:
@@ -109,7 +110,7 @@ def headline(record: Record, bars: str = "interval", timed: bool = True) -> Tabl
     floors = [f for n in record.filters if math.isfinite(f := measures.value(record, n, "nci_floor"))]
     if floors:
         ends = dict.fromkeys(numbers.number(end, 2) for end in (min(floors), max(floors)))
-        table.notes.append(f"A perfect filter's NCI would be {' to '.join(ends)} dB here.")
+        table.notes.append(f"A perfect filter's NCI: {' to '.join(ends)} dB.")
     return table
 
 

@@ -19,7 +19,9 @@ def show(record: Record, bars: str = "interval", console: Console | None = None)
     console = console or Console()
     said = verdict.verdict(record)
     console.print(_text(f"{record.name} · {verdict.subtitle(record)}", "dim"))
-    table(tables.headline(record, bars), console)
+    first = tables.headline(record, bars)
+    if len(first.columns) > 1:
+        table(replace(first, rows=first.rows[: len(record.filters)]), console)  # the verdict gives the yardsticks
     console.print(Text("\n") + _text(said.headline, "bold"))
     points = Grid.grid(padding=(0, 2))
     points.add_column(no_wrap=True, style="dim")
@@ -58,9 +60,7 @@ def _text(words: str, style: str = "") -> Text:
 
 def _cell(cell: Cell) -> Text:
     shown = Text.assemble(_text(cell.text, "bold" if cell.best else ""))
-    return (
-        shown + _text(f" ± {cell.spread}" if cell.spread else "", "dim") + _text(f" {cell.mark}" if cell.mark else "")
-    )
+    return shown + _text(f"±{cell.spread}" if cell.spread else "", "dim") + _text(f" {cell.mark}" if cell.mark else "")
 
 
 def _width(head: Column, cells: list[Cell], words: bool) -> int:

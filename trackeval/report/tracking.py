@@ -11,14 +11,15 @@ from trackeval.results.record import Record
 from trackeval.results.tables import BARS
 
 _MOST_GROUPS = 4  # that get a figure
-_BESIDE_RMSE = ("trimmed_rmse", "median", "q95", "q99", "aee", "gae", "hae")
+_ROBUST = ("rmse", "trimmed_rmse", "median", "q95", "q99")
+_AVERAGES = ("aee", "gae", "hae")
 
 
-def _shading(record: Record, metric: str, bars: str) -> str:
+def _shading(record: Record, metric: str, bars: str | None) -> str:
     """The end of a caption: what the bands are, and whether steps were pooled."""
     curves = measures.curves(record, metric)
     said = ""
-    if record.runs > 1:
+    if bars and record.runs > 1:
         said = f" Shading: {BARS[bars]}." if len(curves) <= lines.MOST_BANDS else " Error bars are in steps.csv."
     if max(len(curve.x) for curve in curves.values()) > lines.POINTS:
         said += " Neighbouring steps are averaged."
@@ -56,13 +57,11 @@ def error(record: Record, bars: str) -> list[Part]:
                 caption += " The known-mode bound is the least error possible if the true modes were given."
             draw = partial(figures.error, record, metric=metric, bars=bars)
             parts.append(style.plot(metric, caption + _shading(record, metric, bars), draw))
-    for index, metric in enumerate(dict.fromkeys([*shown, "rmse"])):
-        suffix = metric.removeprefix("rmse")
-        title = f"Error in {suffix[1:] or 'the whole state'}: the mean, and measures that a few runs cannot sway"
-        for table in tables.annotated(
-            record, [metric, *(m + suffix for m in _BESIDE_RMSE)], bars, title, folded=index > 1
-        ):
-            parts.append(_without_group(record, table, suffix, explained=index > 0))
+    suffixes = [metric.removeprefix("rmse") for metric in dict.fromkeys([*shown, "rmse"])]
+    for index, suffix in enumerate(suffixes):
+        parts += _by_group(record, _ROBUST, suffix, bars, "Error in {}", folded=index >= min(len(shown), 2))
+    for suffix in suffixes:
+        parts += _by_group(record, _AVERAGES, suffix, bars, "Other averages of the error in {}", folded=True)
     biases = [f"bias.{component}" for component in record.layout.state]
     for start in range(0, len(biases), 6):
         title = f"Bias in {text.listed(record.layout.state[start : start + 6])}"
@@ -76,12 +75,15 @@ def error(record: Record, bars: str) -> list[Part]:
     return parts
 
 
-def _without_group(record: Record, table: Table, suffix: str, explained: bool) -> Table:
+def _by_group(record: Record, names: tuple[str, ...], suffix: str, bars: str, title: str, folded: bool) -> list[Table]:
     """The title names the group, so the columns need not."""
-    short = {measures.title(record, m + suffix): measures.title(record, m) for m in ("rmse", *_BESIDE_RMSE)}
-    table.columns = [Column(short.get(head.title, head.title), head.hint) for head in table.heads]
-    table.terms = {} if explained else {short[term]: said for term, said in table.terms.items() if term in short}
-    return table
+    title = title.format(suffix[1:] or "the whole state")
+    made = tables.annotated(record, [name + suffix for name in names], bars, title, folded=folded)
+    short = {measures.title(record, name + suffix): measures.title(record, name) for name in names}
+    for table in made:
+        table.columns = [Column(short.get(head.title, head.title), head.hint) for head in table.heads]
+        table.terms = {short[term]: said for term, said in table.terms.items() if term in short}
+    return made
 
 
 def _worst(record: Record) -> list[tuple[Column, list[Cell]]]:
@@ -128,9 +130,7 @@ def credibility(record: Record, bars: str) -> list[Part]:
     if measures.curves(record, "anees"):
         caption = "ANEES by step. A consistent filter stays within the bounds at 95% of steps; above is optimistic."
         parts.append(
-            style.plot(
-                "anees", caption + _shading(record, "anees", bars), partial(figures.credibility, record, bars=bars)
-            )
+            style.plot("anees", caption + _shading(record, "anees", None), partial(figures.credibility, record))
         )
     if measures.curves(record, "nci"):
         caption = "NCI by step. Each thin line is a floor: the NCI of a perfect filter with the same covariances."

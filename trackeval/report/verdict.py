@@ -11,15 +11,20 @@ from trackeval.results.record import Record
 
 
 def verdict(record: Record) -> Verdict:
-    points = {
-        "How sure": " ".join(_margin(record, metric) for metric in measures.deciding(record)),
-        "Also": _elsewhere(record),
-        "Cost": _cost(record),
-        "Room left": _room(record),
-        "Baseline": _baseline(record),
-        "Caution": " ".join(_cautions(record)),
+    topics = {
+        "How sure": [_margin(record, metric) for metric in measures.deciding(record)],
+        "Also": [_elsewhere(record)],
+        "Cost": [_cost(record)],
+        "Room left": [_room(record)],
+        "Baseline": [_baseline(record)],
+        "Caution": _cautions(record),
     }
-    return Verdict(headline(record), [(topic, said.strip()) for topic, said in points.items() if said.strip()])
+    points = [
+        ("" if index else topic, sentence)
+        for topic, sentences in topics.items()
+        for index, sentence in enumerate(filter(None, sentences))
+    ]
+    return Verdict(headline(record), points)
 
 
 def size(record: Record) -> str:
@@ -130,7 +135,10 @@ def _share(record: Record, pair: Difference) -> str:
 
 def _elsewhere(record: Record) -> str:
     rest = [metric for metric in measures.headline(record) if metric not in measures.deciding(record)]
-    return " ".join(f"{label} is best by {_titles(metrics)}." for label, metrics in _winners(record, rest).items())
+    won = _winners(record, rest)
+    if _winners(record, measures.deciding(record)):  # then a rival's wins are among the cautions
+        won = {label: metrics for label, metrics in won.items() if label == _leader(record)}
+    return " ".join(f"{label} is best by {_titles(metrics)}." for label, metrics in won.items())
 
 
 def _leader(record: Record) -> str | None:
@@ -176,25 +184,30 @@ def _baseline(record: Record) -> str:
 
 def _cautions(record: Record) -> list[str]:
     said = []
-    doubted = [
-        (label, metric)
-        for metric in measures.headline(record)
-        for label, scores in record.filters.items()
-        if not math.isnan(measures.value(record, label, metric)) and not scores.measures[metric].trusted
-    ]
-    if doubted:
-        metrics = list(dict.fromkeys(metric for _, metric in doubted))
-        said.append(f"Some intervals of {_titles(metrics)} cannot be trusted (†).")
-        robust = measures.defined(record, *(f"trimmed_{metric}" for metric in metrics if metric.startswith("rmse")))
-        said += [f"By the robust {_titles(ms)}, {label} is best." for label, ms in _winners(record, robust).items()]
+    if doubted := [metric for metric in measures.headline(record) if measures.doubted(record, metric)]:
+        said.append(f"Intervals marked † cannot be trusted, so they name no winner: {_titles(doubted)}.")
     if record.grid_sweep and record.grid_sweep.ranking_depends:
         said.append("The ranking by mutual information depends on the grid.")
     if unsettled := [label for label, scores in record.filters.items() if scores.rate and not scores.rate.settled]:
         said.append(f"The slope behind β has not settled for {measures.who(record, unsettled)}.")
-    if pairs := len(ranking.disagreements(record)):
-        said.append(f"The measures rank {text.counted(pairs, 'pair')} of {measures.subject(record)}s differently.")
+    said.append(_dissent(record))
     metric = measures.errors(record)[0]
     raw = measures.yardstick(record.raw_measurement, metric)
     if worse := [n for n in record.filters if measures.bounded(record, n, metric, "interval")[1] > raw]:
         said.append(f"The raw measurement has a lower {describe(metric).title} than {measures.who(record, worse)}.")
     return said
+
+
+def _dissent(record: Record) -> str:
+    """Where the leader loses; failing that, whether the measures order the others differently."""
+    leader = _leader(record)
+    medians = [metric.replace("rmse", "median", 1) for metric in measures.errors(record)]
+    lost: dict[str, list[str]] = {}
+    for metric in measures.defined(record, *measures.headline(record), *medians):
+        behind = measures.behind_leader(record, metric)
+        if upset := next((pair for pair in behind if pair.filter == leader and pair.verdict == "worse"), None):
+            lost.setdefault(upset.against, []).append(metric)
+    if lost:
+        return " ".join(f"{rival} beats {leader} on {_titles(metrics)}." for rival, metrics in lost.items())
+    pairs = len(ranking.disagreements(record))
+    return f"The measures order {text.counted(pairs, 'pair')} of {measures.subject(record)}s differently." * bool(pairs)

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trackeval.metrics.values import half_width
+from trackeval.metrics.values import Measure
 from trackeval.report import measures, style, text
 from trackeval.report.figures import lines
 from trackeval.results import tables
+from trackeval.results.differences import subtract
 from trackeval.results.record import Record
 
 if TYPE_CHECKING:
@@ -42,15 +43,15 @@ def information(record: Record, ax: "Axes | None" = None, bars: str = "interval"
     return by_step(record, "mi", ax, bars)
 
 
-def credibility(record: Record, ax: "Axes | None" = None, bars: str = "interval") -> "Axes":
+def credibility(record: Record, ax: "Axes | None" = None) -> "Axes":
     """ANEES by step, against the range in which a consistent filter stays 95% of the time."""
-    ax = _curves(record, "anees", ax, bars)
+    ax = _curves(record, "anees", ax, None)
     # Each filter's range depends on how many runs it kept; the widest holds them all.
     if ranges := [s.curves["anees_bounds"] for s in record.filters.values() if "anees_bounds" in s.curves]:
         x = lines.pooled(ranges[0].x)
         low = lines.pooled(np.fmin.reduce([each.low for each in ranges]))
         high = lines.pooled(np.fmax.reduce([each.high for each in ranges]))
-        ax.plot(np.r_[x, np.nan, x], np.r_[low, np.nan, high], label="95% bounds", color=style.INK, linewidth=0.7)
+        ax.fill_between(x, low, high, facecolor="0.88", edgecolor="0.55", linewidth=0.4, label="95% bounds")
     lines.widen_if_skewed(ax)
     style.legend(ax)
     return ax
@@ -97,16 +98,10 @@ def grid(record: Record, ax: "Axes | None" = None) -> "Axes":
     d_max = np.array(record.grid_sweep.d_max)
     swept = {n: row for n, row in record.grid_sweep.mi.items() if any(np.isfinite(m.value) for m in row)}
     for label, row in swept.items():
-        values, spreads = np.full((2, len(row)), np.nan)
-        for index, own in enumerate(row):
-            everyone = [other[index] for other in swept.values()]
-            values[index], spreads[index] = own.value, half_width(own.left_out) + own.allowance
-            if len(swept) > 1:
-                values[index] -= np.mean([each.value for each in everyone])
-                paired = len({len(each.left_out) for each in everyone}) == 1
-                rest = own.left_out - np.mean([each.left_out for each in everyone], axis=0) if paired else np.empty(0)
-                spreads[index] = half_width(rest)
-        _points(ax, d_max, values, values - spreads, values + spreads, lines.look(record, label))
+        if len(swept) > 1:
+            row = tuple(map(subtract, row, map(_mean, zip(*swept.values(), strict=True))))
+        low, high = np.transpose([each.interval() for each in row])
+        _points(ax, d_max, np.array([each.value for each in row]), low, high, lines.look(record, label))
     if record.grid:
         ax.axvline(record.grid.d_max, label="grid used", **_REFERENCE)
     style.log_scale(ax, "x", d_max)
@@ -114,6 +109,12 @@ def grid(record: Record, ax: "Axes | None" = None) -> "Axes":
     ax.set_ylabel("Information less the\nfilters' mean (bits)" if len(swept) > 1 else lines.axis_name(record, "mi"))
     style.legend(ax)
     return ax
+
+
+def _mean(each: Sequence[Measure]) -> Measure:
+    paired = [measure.left_out for measure in each if len(measure.left_out) == len(each[0].left_out)]
+    left_out = np.mean(paired, axis=0) if len(paired) == len(each) else np.empty(0)
+    return Measure(value=np.mean([measure.value for measure in each]), left_out=left_out)
 
 
 def sweep(
@@ -156,7 +157,7 @@ def _points(ax: "Axes", x: np.ndarray, y: np.ndarray, low: np.ndarray, high: np.
     ax.vlines(x, lines.drawable(low), lines.drawable(high), color=look["color"], linewidth=0.6)
 
 
-def _curves(record: Record, metric: str, ax: "Axes | None", bars: str) -> "Axes":
+def _curves(record: Record, metric: str, ax: "Axes | None", bars: str | None) -> "Axes":
     from matplotlib.ticker import MaxNLocator
 
     curves = measures.curves(record, metric)
@@ -166,9 +167,9 @@ def _curves(record: Record, metric: str, ax: "Axes | None", bars: str) -> "Axes"
     for label, curve in curves.items():
         x = lines.pooled(curve.x)
         lines.filter_line(ax, record, label, x, lines.pooled(curve.value))
-        if len(curves) <= lines.MOST_BANDS:
+        if bars and len(curves) <= lines.MOST_BANDS:
             low, high = map(lines.pooled, tables.band(record, curve, bars))
-            lines.band(ax, x, low, high, lines.look(record, label)["color"], fit=bars == "sd")
+            lines.band(ax, x, low, high, lines.look(record, label)["color"])
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     ax.set(xlabel="Step", ylabel=lines.axis_name(record, metric))
     return ax

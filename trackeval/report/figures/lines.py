@@ -34,6 +34,8 @@ def drawable(values: Any) -> Array:
 
 def filter_line(ax: "Axes", record: Record, label: str, x: Array, y: Array, **changes: Any) -> None:
     y = drawable(y)
+    if len(y) > 60:
+        changes.setdefault("linewidth", 0.85)
     known = np.r_[False, np.isfinite(y), False]
     lone = np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:])
     if len(lone):  # a point between two gaps has no line to show it
@@ -51,12 +53,13 @@ def pooled(values: Array) -> Array:
         return np.add.reduceat(np.where(known, values, 0), starts) / np.add.reduceat(known, starts, dtype=int)
 
 
-def band(ax: "Axes", x: Array, low: Array, high: Array, colour: str, fit: bool) -> None:
-    """Unless `fit` is set the axes' limits stay as they are, since one wild interval would set them."""
+def band(ax: "Axes", x: Array, low: Array, high: Array, colour: str) -> None:
+    """The axes make room for most of the band, but not for a few wild intervals."""
     limits = ax.dataLim.frozen()
     ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
-    if not fit:
-        ax.dataLim.set(limits)
+    ax.dataLim.set(limits)
+    if (known := np.isfinite(low + high)).any():
+        ax.update_datalim([(0, np.quantile(low[known], 0.1)), (0, np.quantile(high[known], 0.9))], updatex=False)
 
 
 def widen_if_skewed(ax: "Axes") -> None:
