@@ -73,6 +73,26 @@ def test_sketched_quantiles_and_trimmed_rmse_are_close_to_exact(monkeypatch):
     assert [constant[f"{name}.position"] for name in ("median", "q99", "trimmed_rmse")] == approx([3, 3, 3])
 
 
+def test_a_quantiles_standard_error_is_the_textbook_one():
+    studies = np.random.default_rng(0).standard_normal((16, 5000, 1, 1))
+    results = [scored(Estimates(errors), block=5000) for errors in studies]
+    for name, level in quantiles.LEVELS.items():
+        density = stats.halfnorm.pdf(stats.halfnorm.ppf(level))
+        error = np.mean([result.measure("a", name).error() for result in results])
+        assert error == approx(np.sqrt(level * (1 - level) / 5000) / density, rel=0.15)
+    few = scored(credible(100, 1))
+    assert few.measure("a", "median").trusted and not few.measure("a", "q99").trusted
+
+
+def test_runs_without_estimates_give_no_confidence():
+    estimates = credible(50)
+    estimates.mean[3:] = np.nan
+    result = scored(estimates)
+    assert not result.measure("a", "rmse").trusted
+    alone = scored(Estimates(estimates.mean[:3])).record.filters["a"].curves["rmse"]
+    assert (result.record.filters["a"].curves["rmse"].high >= alone.high).all()
+
+
 def test_curves_are_rmse_at_each_step():
     estimates = credible(70)
     rows = scored(estimates).steps.query("metric == 'rmse.position'")

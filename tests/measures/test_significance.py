@@ -96,6 +96,13 @@ def test_no_winner_from_an_untrusted_interval():
     assert row.p < 0.001 and (row.verdict, row.trusted, row.runs_needed) == ("cannot tell", False, None)
 
 
+def test_the_rows_that_filters_share_are_judged_for_trust_too():
+    wild, lossy = scaled(credible(400), 3), credible(400)
+    wild.mean[5] *= 8
+    lossy.mean[9] = np.nan
+    assert not pair(scored({"a": lossy, "b": wild}), "rmse").trusted
+
+
 def test_a_gap_below_the_estimators_resolution_is_no_win():
     result = scored({"a": credible(60), "b": scaled(credible(60), 1.0001)})
     assert pair(result, "rmse").verdict == "worse"

@@ -65,9 +65,9 @@ class Result:
 
     def report(self, folder: str | Path) -> Path:
         """Write the result with its report, figures and LaTeX. Returns the path of report.html."""
-        from trackeval.report import files
+        from trackeval.report.files import write
 
-        store.save(self.record, folder, lambda staging: files.write(self.record, staging))
+        store.save(self.record, folder, lambda staging: write(self.record, staging))
         return Path(folder) / "report.html"
 
     @property
@@ -79,9 +79,9 @@ class Result:
         return SimpleNamespace(**{name: partial(getattr(figures, name), self.record) for name in names})
 
     def _repr_html_(self) -> str:
-        from trackeval.report import html
+        from trackeval.report.html import table
 
-        return html.table(self.record)
+        return table(self.record)
 
     def __repr__(self) -> str:
         return f"<Result of {self.record.name}: {', '.join(self.record.filters)}; {self.record.runs:,} runs>"

@@ -1,16 +1,17 @@
 """Error and credibility together, in one pass over an ensemble."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from trackeval.metrics import credibility, error
+from trackeval.metrics import credibility, error, notices
 from trackeval.metrics.rows import Ensemble, Rows
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums
-from trackeval.metrics.values import Data
+from trackeval.metrics.values import Data, student
 
 
 class Plan(Data):
@@ -46,8 +47,8 @@ def total(settings: Settings, plan: Plan, rows: list[Rows], perfect: list[Rows])
         errors.add(chunk)
         ratios.add(chunk)
     sums = errors.total(plan.typical) + ratios.total(errors.rows)
-    sums.add_runs("runs", np.ones(ensemble.origin + ensemble.end - rows[0].first_run), rows[0].first_run)
-    return sums + credibility.floor(Ensemble(perfect, window), settings.steps) if perfect else sums
+    sums.add_runs("runs", np.ones(len(ensemble.runs)), ensemble.runs.start)
+    return sums + credibility.floor(Ensemble(perfect, window, ensemble.runs), settings.steps) if perfect else sums
 
 
 def shared_rows(rows: dict[str, list[Rows]]) -> dict[str, list[Rows]]:
@@ -63,11 +64,16 @@ def shared_rows(rows: dict[str, list[Rows]]) -> dict[str, list[Rows]]:
 
 
 @np.errstate(all="ignore")
-def finish(settings: Settings, sums: Sums) -> Scores:
+def finish(settings: Settings, sums: Sums, numbers: Sequence[int]) -> Scores:
     scores = error.finish(settings.layout, sums, settings.steps)
     credible = credibility.finish(len(settings.layout.state), sums, settings.steps)
     scores.measures |= credible.measures
     scores.curves |= credible.curves
+    notices.flag_heavy_tails(scores, sums.tails, numbers)
+    # Groups without estimates add degrees of freedom that are not there.
+    if student(int(np.count_nonzero(sums.overall["rows"]))) > 1.1 * student(sums.groups()):
+        for measure in scores.measures.values():
+            measure.distrust(f"only {sums.count('scored')} runs have estimates")
     if lacking := sums.count("wanted") - sums.count("rows"):
         for measure in scores.measures.values():
             if not math.isnan(measure.value):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.values import Curve, half_width
+from trackeval.metrics.values import Curve, standard_error, student
 
 POINTS = 5_000
 
@@ -23,8 +23,8 @@ def last_steps(steps: int) -> Array:
     return np.append(np.arange(stride(steps), steps, stride(steps)), steps)
 
 
-def curve(x: Array, value: Array, left_out: Array) -> Curve:
-    """`left_out` is (group, point)."""
-    half = half_width(left_out)
+def curve(x: Array, value: Array, left_out: Array, groups: Array | None = None) -> Curve:
+    """`left_out` is (group, point). `groups` counts those with data at each point, if not all have."""
+    half = student(len(left_out) if groups is None else groups) * standard_error(left_out)
     with np.errstate(invalid="ignore"):
         return Curve(x=x, value=value, low=value - half, high=value + half)

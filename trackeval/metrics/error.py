@@ -39,7 +39,7 @@ class Tally:
         # A bin for every float. Only the pages that are touched take memory.
         self.bins = {part: np.zeros((2**63 >> SHIFT, ensemble.groups), np.uint32) for part in self.parts}
         self.extremes: dict[str, list[tuple[int, int]]] = {part: [] for part in self.parts}
-        self.few = ensemble.end * len(ensemble.window) <= quantiles.EXACT_ROWS
+        self.few = len(ensemble.runs) * len(ensemble.window) <= quantiles.EXACT_ROWS
         self.squares: dict[str, list[Array]] = {part: [] for part in self.parts}
 
     def add(self, chunk: Chunk) -> None:
@@ -76,7 +76,7 @@ class Tally:
 
     def total(self, typical: dict[str, float]) -> Sums:
         sums, origin = self.sums, self.ensemble.origin
-        by_run = {"rows": self.rows, "wanted": self.wanted, "scored": self.rows > 0}
+        by_run: dict[str, Array] = {"rows": self.rows, "wanted": self.wanted, "scored": self.rows > 0}
         by_run |= {f"bias.{name}": errors for name, errors in zip(self.layout.state, self.signed, strict=True)}
         by_run["diverged"] = np.zeros(len(self.rows), bool)
         for part, powers in self.powers.items():
@@ -115,6 +115,9 @@ def finish(layout: Layout, sums: Sums, steps: int) -> Scores:
                 found[name + part] = Measure(value=0.0, note="no interval: an error is exactly zero")
         for name, measure in quantiles.measures(histogram, sums.groups()).items():
             found[name + part] = measured(measure.value, measure.left_out, NO_ROWS)
+        for name, level in quantiles.LEVELS.items():
+            if sums.count("rows") * (1 - level) < 10:
+                found[name + part].distrust("fewer than ten errors lie above it")
     found |= {f"bias.{name}": sums.ratio(f"bias.{name}", "rows", NO_ROWS) for name in layout.state}
     found["diverged"] = _diverged(sums)
 

@@ -64,12 +64,17 @@ def finish(sums: Sums, parameters: int | None) -> dict[str, Measure]:
     elif count:
         log = sums.whole("log_likelihood", "a step's likelihood is not a number")
     found = _tests(sums) | {"log_likelihood": log}
+    if "nis" in sums.tails and sums.tails["nis"].heavy():
+        # The log-likelihood holds the same squared innovations.
+        found["nis"].distrust("heavy tail")
+        log.distrust("the innovations have a heavy tail")
     for name, weight in (("aic", 2), ("bic", math.log(max(count, 1)))):
         if parameters is None and not math.isnan(log.value):
             found[name] = Measure(note="the filter's number of free parameters is not known")
         else:
             penalty = weight * (parameters or 0)
             found[name] = measured(penalty - 2 * log.value, penalty - 2 * log.left_out, log.note)
+            found[name].trusted, found[name].note = log.trusted, log.note
     return found
 
 

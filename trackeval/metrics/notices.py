@@ -10,6 +10,7 @@ from trackeval.metrics.words import listed
 
 def flag_heavy_tails(scores: Scores, tails: dict[str, Tail], numbers: Sequence[int]) -> None:
     """Distrust the intervals that a few runs decide or could decide, and say which runs."""
+    tails = {name: tail for name, tail in tails.items() if name in scores.measures}
     tails = {name: tail for name, tail in tails.items() if len(scores.measures[name].left_out)}
     heavy = {name: tail for name, tail in tails.items() if tail.heavy()}
     squared = [tail for name, tail in heavy.items() if name.partition(".")[0] == "rmse"]

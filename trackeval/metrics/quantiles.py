@@ -1,9 +1,11 @@
 """Quantiles of the error, and the trimmed RMSE, from a histogram that adds up across ensembles."""
 
+import math
+
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.values import Data, Measure, Stored
+from trackeval.metrics.values import Data, Measure, Stored, half_width
 
 LEVELS = {"median": 0.5, "q95": 0.95, "q99": 0.99}
 KEPT = 0.99  # the trimmed RMSE drops the rest: the largest errors
@@ -41,6 +43,7 @@ def exact(squares: Array) -> dict[str, float]:
     return values | {"trimmed_rmse": float(np.sqrt(np.average(ordered[kept], weights=weights[kept])))}
 
 
+@np.errstate(all="ignore")
 def measures(histogram: Histogram, groups: int) -> dict[str, Measure]:
     from trackeval.metrics.loops import SHIFT
 
@@ -49,20 +52,30 @@ def measures(histogram: Histogram, groups: int) -> dict[str, Measure]:
     low, high = np.append(0, edges[:-1]), np.append(0, edges[1:])
     by_group = np.vstack([histogram.zeros, histogram.counts]).T[:groups]
     whole = by_group.sum(axis=0)
-    counts = np.vstack([whole, whole - by_group])  # all runs, then without each group
-    below = counts.cumsum(axis=1) - counts
-    rows = counts.sum(axis=1, keepdims=True)
+    others = whole - by_group
 
-    found = {}
-    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        for name, level in (*LEVELS.items(), ("trimmed_rmse", KEPT)):
-            taken = np.clip(level * rows - below, 0, counts)
-            reach = low + (high - low) * taken / counts  # errors spread evenly inside a bin
-            if name in LEVELS:
-                square = np.where(taken > 0, reach, 0).max(axis=1)
-            else:
-                square = np.where(taken > 0, taken * (low + reach) / 2, 0).sum(axis=1) / taken.sum(axis=1)
-            values = np.where(rows[:, 0] > 0, np.sqrt(square), np.nan)
-            value = histogram.exact.get(name, values[0])
-            found[name] = Measure(value=value, left_out=values[1:] + (value - values[0]))
+    def smallest(counts: Array, share: float) -> tuple[Array, Array]:
+        """How many of each bin are among that share of the errors, and the largest square among them."""
+        wanted = share * counts.sum(axis=-1, keepdims=True)
+        taken = np.clip(wanted - (counts.cumsum(axis=-1) - counts), 0, counts)
+        return taken, low + (high - low) * taken / counts  # squares spread evenly inside a bin
+
+    def quantile(level: float) -> float:
+        taken, reach = smallest(whole, level)
+        return float(np.sqrt(reach[taken > 0].max())) if taken.any() else math.nan
+
+    taken, reach = smallest(np.vstack([whole, others]), KEPT)
+    trimmed = np.sqrt(np.where(taken > 0, taken * (low + reach) / 2, 0).sum(axis=1) / taken.sum(axis=1))
+    value = histogram.exact.get("trimmed_rmse", trimmed[0])
+    found = {"trimmed_rmse": Measure(value=value, left_out=trimmed[1:] + (value - trimmed[0]))}
+    # The jackknife fails on a quantile itself. Woodruff's method takes it on the share of errors below
+    # the quantile, and maps that through the slope of the quantile function.
+    for name, level in LEVELS.items():
+        inside = smallest(whole, level)[0] / np.maximum(whole, 1)
+        below = (others * inside).sum(axis=1) / others.sum(axis=1)
+        spread = float(half_width(below))
+        first, last = max(level - spread, 1e-12), min(level + spread, 1)
+        slope = (quantile(last) - quantile(first)) / (last - first) if last > first else 0.0
+        value = histogram.exact.get(name, quantile(level))
+        found[name] = Measure(value=value, left_out=value - slope * (below - level))
     return found

@@ -53,6 +53,9 @@ def observe(settings: Settings, block: Block, estimates: Estimates) -> tuple[Row
     """The filter's rows, those of a perfect filter with its covariances, and which runs have no estimate."""
     from trackeval.metrics.loops import subtract
 
+    # The compiled loops do not check bounds.
+    assert estimates.mean.shape == block.truth.shape
+    assert estimates.covariance is None or estimates.covariance.shape == (*block.truth.shape, block.truth.shape[2])
     truth = floats(block.truth)
     errors = np.empty_like(truth)
     wanted, answered = np.ones((2, *truth.shape[::2]), bool)
@@ -92,12 +95,13 @@ def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
 class Ensemble:
     """The blocks of an ensemble, seen a few steps at a time: nothing later can tell how they were cut."""
 
-    def __init__(self, blocks: list[Rows], window: range) -> None:
+    def __init__(self, blocks: list[Rows], window: range, runs: range | None = None) -> None:
+        """Give `runs` where blocks may be lacking."""
         self.blocks, self.window = blocks, window
-        self.origin = blocks[0].first_run // GROUPS * GROUPS  # the run in column 0
-        self.end = blocks[-1].first_run + blocks[-1].counted.shape[1] - self.origin
-        self.groups = min(self.end, GROUPS)
-        self.columns = -(-self.end // self.groups) * self.groups
+        self.runs = runs or range(blocks[0].first_run, blocks[-1].first_run + blocks[-1].counted.shape[1])
+        self.origin = self.runs.start // GROUPS * GROUPS  # the run in column 0
+        self.groups = min(self.runs.stop - self.origin, GROUPS)
+        self.columns = -((self.origin - self.runs.stop) // self.groups) * self.groups
         self.has_covariance = any(rows.nees is not None for rows in blocks)
 
     def fold(self, values: Array) -> Array:
@@ -110,7 +114,7 @@ class Ensemble:
         length = min(max(1, _CHUNK // self.columns), len(steps))
         errors, nees = np.zeros((length, size, self.columns)), np.zeros((length, self.columns))
         wanted, counted = np.zeros((2, length, self.columns), bool)
-        complete = all(rows.counted.all() for rows in self.blocks)
+        complete = sum(np.count_nonzero(rows.counted) for rows in self.blocks) == len(steps) * self.columns
         for start in range(0, len(steps), length):
             part = slice(start, start + length)
             used = len(steps[part])
@@ -119,7 +123,7 @@ class Ensemble:
                 at = np.s_[:used, ..., first : first + rows.counted.shape[1]]
                 errors[at], wanted[at], counted[at] = rows.errors[part], rows.wanted[part], rows.counted[part]
                 nees[at] = np.nan if rows.nees is None else rows.nees[part]
-            if not complete or self.end < self.columns or self.origin < self.blocks[0].first_run:
+            if not complete:
                 np.copyto(errors, 0, where=~counted[:, None])
                 np.copyto(nees, 0, where=~counted)
             inside = slice(*np.searchsorted(steps[part], (self.window.start, self.window.stop)))

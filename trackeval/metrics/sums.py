@@ -84,6 +84,6 @@ class Sums(Data):
         return measured(float(self.overall[name].sum()), mean.left_out * runs, undefined)
 
     def curve(self, name: str, per: str, steps: int, then: Callable[[Array], Array] = same) -> Curve:
-        totals = (self.by_step[key].T[: self.groups()] for key in (name, per))
-        value, left_out = jackknife(lambda total, count: then(np.where(count, total / count, np.nan)), *totals)
-        return curves.curve(curves.last_steps(steps), value, left_out)
+        totals, counts = (self.by_step[key].T[: self.groups()] for key in (name, per))
+        value, left_out = jackknife(lambda total, count: then(np.where(count, total / count, np.nan)), totals, counts)
+        return curves.curve(curves.last_steps(steps), value, left_out, np.count_nonzero(counts, axis=0))

@@ -28,7 +28,10 @@ def _stow(array: Array, info: SerializationInfo) -> Any:
 
 
 def _fetch(value: Any, info: ValidationInfo) -> Array:
-    return np.asarray(info.context[value] if info.context is not None and isinstance(value, str) else value)
+    array = np.asarray(info.context[value] if info.context is not None and isinstance(value, str) else value)
+    if array.dtype == object:
+        raise ValueError("not an array")
+    return array
 
 
 Stored = Annotated[Array, PlainValidator(_fetch), PlainSerializer(_stow, when_used="json")]
@@ -111,11 +114,11 @@ def standard_error(left_out: Array) -> Array:
         return np.sqrt((groups - 1) * (left_out - left_out[0]).var(axis=0))  # exactly 0 if all are equal
 
 
-def student(groups: int, level: float = 0.95) -> float:
+def student(groups: int | Array, level: float = 0.95) -> Any:
     """The standard errors in half an interval."""
     from scipy.special import stdtrit
 
-    return stdtrit(max(groups - 1, 1), (1 + level) / 2)
+    return stdtrit(np.maximum(groups - 1, 1), (1 + level) / 2)
 
 
 def half_width(left_out: Array, level: float = 0.95) -> Array:

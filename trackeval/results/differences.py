@@ -151,7 +151,7 @@ def _obstacle(gap: Measure) -> str:
         return "there is no interval"
     if gap.value == 0 and gap.error() == 0:
         return "they are the same"
-    if max(abs(gap.value), half_width(gap.left_out)) <= gap.resolution:
+    if max(abs(gap.value), float(half_width(gap.left_out))) <= gap.resolution:
         return "the gap is below what the estimator resolves"
     return "" if gap.trusted else "an interval cannot be trusted"
 

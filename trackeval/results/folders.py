@@ -72,7 +72,8 @@ def _listed(folder: Path) -> set[str]:
     try:
         content = json.loads((folder / INDEX).read_bytes())
         names = {INDEX, *content["files"]} if "arrays_sha256" in content else set()
-        return {name for name in names if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
+        plain = (name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts)
+        return {name for name in plain if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return set()
 
