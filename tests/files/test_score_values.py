@@ -32,7 +32,7 @@ def test_missing_reversed_and_repeated_rows(cli, tmp_path):
     (tmp_path / "truth.csv").write_text("time,x\n" + "".join(f"{t},{t * t}\n" for t in range(8)))
     (tmp_path / "mine.csv").write_text("time,x\n" + "".join(f"{t},{t * t + 2}\n" for t in (7, 6, 4, 4, 3, 1, 0)))
     assert cli("score", "truth.csv", "mine.csv").status == 0
-    summary = pd.read_csv("results/truth/summary.csv").set_index("metric")
+    summary = pd.read_csv("results/mine/summary.csv").set_index("metric")
     assert (summary.value["rmse"], summary.value["coverage"]) == (2, 0.75)
     assert set(summary["filter"]) == {"mine"}
     for metric in ("beta", "decay", "gain", "mi", "nci"):
@@ -237,3 +237,24 @@ def test_files_with_one_stem_get_labels_and_a_command_that_runs_again(cli, tmp_p
     assert [value(result, "rmse", label) for label in ("old/imm", "new/imm")] == pytest.approx([1, 2])
     assert cli(*result.record.origin.command, "--out", "again").status == 0
     pd.testing.assert_frame_equal(trackeval.load_result("again").summary, result.summary)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_files_written_by_track_give_the_values_of_run(cli, suffix):
+    assert cli("simulate", "example5", "--runs", 500, "--steps", 20, "--out", ".").status == 0
+    assert cli("track", "example5", "measurements.csv", "--filter", "imm", "--out", f"imm{suffix}").status == 0
+    block = trackeval.simulate("example5", runs=500, steps=20)
+    ran = trackeval.compare("example5", ["imm"], runs=500, steps=20, d_max=3, rate=False, cross_check=False, workers=1)
+    # Files of estimates hold no innovations.
+    expected = ran.summary[~ran.summary.metric.isin(["nis", "whiteness", "log_likelihood", "aic", "bic"])]
+    expected = expected.set_index("metric")[["value", "low", "high"]]
+    assert expected.value[["mi", "nci", "mode_error", "rmse.position"]].notna().all()
+    in_memory = {"imm": trackeval.track("example5", block.measurements)}
+    for scored in (
+        trackeval.score("truth.csv", f"imm{suffix}", d_max=3),
+        trackeval.score("truth.csv", f"imm{suffix}", d_max=3, scenario="example5"),
+        trackeval.score(block, in_memory, d_max=3),
+    ):
+        found = scored.summary.set_index("metric").loc[expected.index, expected.columns]
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+        assert scored.record.filters["imm"].notices == ran.record.filters["imm"].notices

@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from trackeval.api.result import Result
-from trackeval.data import Estimates
+from trackeval.data import Block, Estimates
 from trackeval.errors import InputError, suggest
 from trackeval.io.names import fold
 from trackeval.io.sources import labelled
@@ -17,6 +15,7 @@ from trackeval.metrics.information import grid
 from trackeval.metrics.values import Layout
 from trackeval.models.loading import ScenarioLike, load_scenario
 from trackeval.results.origin import stamp
+from trackeval.study.definition import grid_request_of, layout_of
 from trackeval.study.score import Request, score_inputs
 from trackeval.study.score_inputs import read_inputs
 
@@ -58,7 +57,7 @@ def score(
         "columns": dict(columns or {}),
         "truth_columns": dict(truth_columns or {}),
         "state": _names(state or (known.scored if known else ())),
-        "modes": _names(modes or (known.mode_names if known else ())),
+        "modes": _names(modes or (known.mode_names if known else truth.mode_names if isinstance(truth, Block) else ())),
         "groups": {group: _names(names) for group, names in (groups or {}).items()},
         "scales": dict(scales or {}),
         "grid_components": None if grid_components is None else _names(grid_components),
@@ -75,11 +74,10 @@ def score(
         return tuple(_component(each, inputs.state, what) for each in names)
 
     layout = Layout(state=inputs.state, modes=inputs.modes, units=inputs.units)
-    cells = grid.GridRequest()
-    if known:
-        layout.groups = {group: names for group, names in known.groups.items() if set(names) <= set(inputs.state)}
-        layout.units = {each: unit for each, unit in known.units.items() if each in inputs.state} | inputs.units
-        cells = grid.GridRequest(**known.grid.model_dump())
+    cells = grid_request_of(known) if known else grid.GridRequest()
+    usual = known.groups if known else {} if groups else _usual_groups(inputs.state)
+    layout.groups = {group: names for group, names in usual.items() if set(names) <= set(inputs.state)}
+    layout.units = (layout_of(known).units if known else {}) | inputs.units
     layout.groups |= {group: scored(names, f"group '{group}'") for group, names in options["groups"].items()}
     cells.d_max = cells.d_max if d_max is None else d_max
     cells.scales |= dict(zip(scored(list(options["scales"]), "scales"), options["scales"].values(), strict=True))
@@ -87,7 +85,7 @@ def score(
         cells.components = scored(options["grid_components"], "grid")
     grid.check(cells, layout)
 
-    name = name or (known.name if known else Path(truth).stem if _is_path(truth) else "score")
+    name = name or " vs ".join(list(sources)[:3]) + " and others" * (len(sources) > 3)
     failures = {label: each.failures for label, each in sources.items() if isinstance(each, Estimates)}
     record = score_inputs(inputs, Request(name, layout, cells, window, alpha, max_gap, failures))
     record.origin = stamp(
@@ -118,15 +116,23 @@ def _command(truth: Any, sources: dict[str, Any], scenario: Any, options: dict[s
     return words
 
 
+def _usual_groups(state: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """Where the state holds more than a position, its RMSE adds metres to metres a second."""
+    kinds = {"position": "", "velocity": "v", "acceleration": "a"}
+    groups = {
+        group: tuple(name for name in state if fold(name) in [prefix + axis for axis in "xyz"])
+        for group, prefix in kinds.items()
+    }
+    return {group: names for group, names in groups.items() if 0 < len(names) < len(state)}
+
+
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
 def _sources(estimates: Any) -> dict[str, Any]:
     if isinstance(estimates, Mapping):
-        one_table = any(
-            fold(str(key)) in ("time", "step", "mean") and np.ndim(value) for key, value in estimates.items()
-        )
+        one_table = any(fold(str(key)) in ("time", "step", "covariance") for key in estimates)
         sources = {"estimates": estimates} if one_table else {str(label): each for label, each in estimates.items()}
     elif isinstance(estimates, list | tuple) and not any(
         isinstance(each, list | tuple | float | int) for each in estimates

@@ -79,6 +79,7 @@ def from_memory(source: Any, name: str, columns: Mapping[str, str], state: Seque
             "time": source.times,
             "run": runs,
             "mode": source.modes,
+            "modes": source.mode_names,
         }
     elif getattr(getattr(source, "dtype", None), "names", None):
         source = {field: source[field] for field in source.dtype.names}
@@ -92,7 +93,7 @@ def from_memory(source: Any, name: str, columns: Mapping[str, str], state: Seque
 
 
 def _array(value: Any) -> Array:
-    return value.astype(float).filled(np.nan) if np.ma.isMaskedArray(value) else np.asarray(value)
+    return np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else np.asarray(value)
 
 
 def _cells(values: Any) -> pa.Array:

@@ -17,7 +17,7 @@ def read_matlab(path: Path) -> dict[str, Array]:
             return _version_73(file, path)
     from scipy.io import loadmat
 
-    variables = {}
+    variables: dict[str, Array] = {}
     for name, value in loadmat(path).items():
         if not name.startswith("__"):
             variables |= _older(name, value)
@@ -47,7 +47,7 @@ def _cells(cells: Array) -> Array:
 def _version_73(group: Any, path: Path) -> dict[str, Array]:
     import h5py
 
-    variables = {}
+    variables: dict[str, Array] = {}
     for name, item in group.items():
         if isinstance(item, h5py.Group):
             variables |= {} if name.startswith("#") else _version_73(item, path)

@@ -99,9 +99,11 @@ class Table:
         """Times, from numbers or dates. With `relative`, only their differences need be right."""
         if not self.is_numeric(name):
             return self._convert(name, lambda column: cells.dates(column, relative))
+        single = self.column(name).type == pa.float32()  # read as its shortest decimal, so that 0.1 is 0.1
+        times = self.column(name).cast(pa.string()).cast(pa.float64()).to_numpy() if single else self.numbers(name)
         header = self.renamed.get(name) or self.require(name)
         scale = _SECONDS.get(fold(self.unit(name) or header.partition("_")[2]))
-        return self.numbers(name) if scale is None else self.numbers(name) * scale
+        return times if scale is None else times * scale
 
     def where(self, rows: Iterable[int]) -> str:
         """'truth.csv, rows 3 and 9', as an editor or a spreadsheet numbers them, from indices."""
@@ -182,7 +184,10 @@ def _from_file(path: Path, name: str, columns: dict[str, str], state: Sequence[s
         raise InputError(f"{name}: {suffix} files are not read. Save it as CSV, Parquet, NPZ or MATLAB.")
     if size and suffix in arrays.SUFFIXES:
         return _tidied(Table(name, arrays.from_file(path, columns, state)))
-    text = read_text(path)
+    try:
+        text = read_text(path)
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error}") from None
     if text.named:
         return _tidied(Table(name, text.columns, text.lines, text.decimal))
     places = [place for place in text.columns.column_names if place in map(str, columns.values())]

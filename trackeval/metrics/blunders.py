@@ -63,8 +63,8 @@ def _factor(truth: Array, estimate: Array) -> tuple[float, float, str] | None:
 
 def _wrong_axes(truth: Array, mean: Array, state: Sequence[str]) -> list[str]:
     errors = _size(mean - truth)
-    sources = {}
-    for j in np.flatnonzero(errors > 0.02 * _spread(truth)):
+    sources: dict[int, tuple[int, float, str]] = {}
+    for j in np.flatnonzero(errors > 0.02 * _spread(truth)).tolist():
         fits = [(fit, i) for i in range(len(state)) if (fit := _factor(truth[:, i], mean[:, j]))]
         # Straight tracks make every axis a multiple of every other: only a plain swap counts across axes.
         fits = [(fit, i) for fit, i in fits if 4 * fit[0] < errors[j] and (i == j or abs(fit[1]) == 1 or fit[2])]

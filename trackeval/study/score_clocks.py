@@ -61,6 +61,8 @@ def align(truth: Rows, laid_out: Truth, estimates: EstimateRows, max_gap: float 
     if not len(rows.run):
         return Aligned(laid_out, estimates.arrange(np.empty(0, int), shape), rows.lengths > 0)
     kind, ours, theirs = _clocks(truth, rows)
+    if kind == "row" and all(each.keys.time or each.keys.step for each in (truth, rows)):
+        estimates.notices.append("One table has only steps and the other only times, so rows are paired in order.")
     if np.array_equal(truth.run, rows.run) and np.array_equal(ours, theirs):
         return Aligned(laid_out, estimates.arrange(cell, shape), rows.lengths > 0)
     match = _match(truth, rows, ours, theirs)
@@ -132,7 +134,7 @@ def _interpolated(truth: Rows, line: Timeline, estimates: EstimateRows, inside: 
         times = spread(clock_of(rows), at.cell, at.shape)
         for run in np.flatnonzero(rows.lengths == 0):  # a run with no estimates keeps its truth, and counts as lost
             ends = clock_of(truth)[[truth.starts[run], truth.starts[run + 1] - 1]]
-            times[run] = np.linspace(*ends, at.shape[1])
+            times[run] = np.linspace(ends[0], ends[1], at.shape[1])
     else:
         times = at.times[None]
     found = line.locate(np.repeat(np.arange(runs), at.shape[1]), np.broadcast_to(times, at.shape).ravel())

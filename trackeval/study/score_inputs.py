@@ -53,6 +53,8 @@ def read_inputs(
     if seen:
         modes = modes or _all_modes(seen, parsed.values(), notes)
         values["mode"] = np.array([*map(modes.index, seen), -1], np.int8)[np.nan_to_num(codes, nan=-1).astype(int)]
+    if any(fold(name).startswith(("latitude", "longitude")) or fold(name) in ("lat", "lon") for name in state):
+        notes.append("Latitude and longitude are scored as plain numbers. For errors in metres, convert them first.")
     units = {name: unit for name in state if (unit := reference.unit(name))}
     for label, table in tables.items():
         parsed[label].notices.extend(

@@ -6,6 +6,7 @@ import numpy as np
 
 from trackeval.data import Array, Block, Estimates
 from trackeval.io.names import listed
+from trackeval.trackers.own.checks import impossible_covariances
 
 
 class Losses:
@@ -16,51 +17,44 @@ class Losses:
         self.lost = np.zeros(len(has_rows), bool)
         self.spoilt: list[str] = []  # runs lost to their covariance
         self.blank: list[str] = []  # runs that lack some estimates
+        self.improbable: list[str] = []  # runs with mode probabilities that are none
 
     def checked(self, block: Block, estimates: Estimates) -> Estimates:
-        """The estimates without the runs that are lost, and with the reasons."""
-        wanted, answered = (np.isfinite(each).all(axis=-1) for each in (block.truth, estimates.mean))
-        missing, counted = (wanted & ~answered).any(axis=1), wanted & answered
-        failures = {}
-        for run in block.first_run + np.flatnonzero(missing & ~counted.any(axis=1)):
+        """The estimates without the runs that are lost, and with the reasons. Their arrays change in place."""
+
+        def runs(marked: Array) -> list[int]:
+            return (block.first_run + np.flatnonzero(marked.any(axis=1))).tolist()
+
+        wanted, answered = _finite(block.truth), _finite(estimates.mean)
+        lacking, failures = runs(wanted & ~answered), {}
+        for run in set(lacking) - set(runs(wanted & answered)):
             reason = "no finite estimate where there is truth" if self.has_rows[run] else "it has no rows"
-            failures[int(run)] = self.known.get(run, reason)
+            failures[run] = self.known.get(run, reason)
         if estimates.covariance is not None:
-            wrong = impossible(estimates.covariance) & counted
-            for run in np.flatnonzero(wrong.any(axis=1)):
-                failures[block.first_run + int(run)] = f"impossible covariance at step {wrong[run].argmax() + 1}"
-                self.spoilt.append(self.names[block.first_run + run])
-                estimates.mean[run] = np.nan
-        if estimates.mode_probabilities is not None and missing.any() | bool(failures):
-            estimates.mode_probabilities[~np.isfinite(estimates.mean).all(axis=-1)] = np.nan
+            wrong = impossible_covariances(estimates.covariance) & wanted & answered
+            for run in runs(wrong):
+                failures[run] = f"step {wrong[run - block.first_run].argmax() + 1}: the covariance is impossible"
+                self.spoilt.append(self.names[run])
+                estimates.mean[run - block.first_run] = np.nan
+                answered[run - block.first_run] = False
+        if (chances := estimates.mode_probabilities) is not None:
+            sound = (np.abs(chances.sum(axis=-1) - 1) < 0.05) & (chances.min(axis=-1) > -1e-9)
+            self.improbable += [self.names[run] for run in runs(wanted & answered & ~sound)]
+            np.copyto(chances, np.nan, where=~(answered & sound)[..., None])
         self.lost[list(failures)] = True
-        self.blank += [self.names[run] for run in block.first_run + np.flatnonzero(missing) if run not in failures]
+        self.blank += [self.names[run] for run in lacking if run not in failures]
         return replace(estimates, failures=failures)
 
     def notices(self) -> list[str]:
-        found = []
-        if self.spoilt:
-            found.append(
-                f"Runs lost to a covariance that is missing, asymmetric or not positive semi-definite: "
-                f"{listed(self.spoilt, 5)}. Write it at full precision, or score without it (--no-covariance)."
-            )
-        if self.blank:
-            found.append(f"Runs in which some estimates are missing or not finite: {listed(self.blank, 5)}.")
-        return found
+        sentences = {
+            "Runs lost to a covariance that is not finite, symmetric and positive semi-definite: {}. Write it at "
+            "full precision, or score without it (--no-covariance).": self.spoilt,
+            "Runs in which some estimates are missing or not finite: {}.": self.blank,
+            "Runs in which some modes are missing, or have probabilities that are negative or do not add up to 1: "
+            "{}. Those rows count as having no mode.": self.improbable,
+        }
+        return [sentence.format(listed(runs, 5)) for sentence, runs in sentences.items() if runs]
 
 
-def impossible(covariance: Array) -> Array:
-    size = covariance.shape[-1]
-    with np.errstate(all="ignore"):
-        wrong = ~np.isfinite(covariance).all(axis=(-1, -2))
-        left = {(i, j): covariance[..., i, j] for i in range(size) for j in range(i + 1)}
-        for i in range(size):
-            left[i, i] = left[i, i] * (1 + 1e-5) + 1e-300
-            for j in range(i):
-                wrong |= (left[i, j] - covariance[..., j, i]) ** 2 > 1e-10 * left[i, i] * left[j, j]
-        for k in range(size):
-            wrong |= ~(left[k, k] > 0)
-            for i in range(k + 1, size):
-                for j in range(k + 1, i + 1):
-                    left[i, j] = left[i, j] - left[i, k] * left[j, k] / left[k, k]
-    return wrong
+def _finite(values: Array) -> Array:
+    return np.asarray(np.isfinite(values).all(axis=-1))
