@@ -3,9 +3,11 @@ from typing import Annotated
 
 import typer
 
+ResultFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")]
+
 
 def command(
-    result: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")],
+    result: ResultFolder,
     baseline: Annotated[Path, typer.Option(metavar="DIR", help="The folder to keep the baseline in.")],
 ) -> None:
     """Store a result as the baseline that `check` compares with."""

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from trackeval.cli.accept import ResultFolder
 from trackeval.errors import InputError
 
 
 def command(
-    result: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")],
+    result: ResultFolder,
     baseline: Annotated[Path, typer.Option(metavar="DIR", help="A folder that accept wrote.")],
     margin: Annotated[
         list[str] | None,

@@ -1,7 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from trackeval.cli import options
 
 
 def command(
@@ -9,7 +10,7 @@ def command(
         list[str],
         typer.Argument(metavar="FILE...", help="Tables with the columns truth, predicted and optionally score."),
     ],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The result folder [default: results/NAME].")] = None,
+    out: options.Out = None,
     positive: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The class that precision, recall and the score refer to.")
     ] = None,
@@ -30,6 +31,6 @@ def command(
     result = classify(
         files, positive=positive, reject=reject, beta=beta, alpha=alpha, columns=pairs(column, "--column")
     )
-    page = result.report(out or Path("results", result.record.name))
+    page = result.report(options.result_folder(out, result.record.name))
     terminal.show(result.record)
     print(f"Report: {page}")

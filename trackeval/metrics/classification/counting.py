@@ -10,7 +10,7 @@ LEVELS = 256
 
 
 @njit(cache=True, inline="always", error_model="numpy")
-def level_of(probability: float) -> int:
+def level_of(probability: float) -> np.int32:
     nearer_end = np.float32(2 * min(probability, 1 - probability))
     root = np.sqrt(np.sqrt(nearer_end if nearer_end > 0 else np.float32(0)))
     from_end = min(np.int32(root * np.float32(LEVELS // 2)), np.int32(LEVELS // 2 - 1))

@@ -4,7 +4,7 @@ With two modes the second is the positive class; with more, rates are averaged o
 A manoeuvre is a stay in any mode but the first.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
@@ -77,7 +77,9 @@ def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array
 
 
 def total(observed: list[Observed]) -> Totals:
-    fields = {name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")}
+    fields: dict[str, Any] = {
+        name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")
+    }
     for name in ("runs", "confusion", "scores", "manoeuvres"):
         summed = np.zeros((2 * GROUPS, *getattr(observed[0].counts, name).shape[1:]), np.int64)
         for first, counts in observed:

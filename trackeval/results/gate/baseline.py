@@ -31,12 +31,12 @@ class Kept(Data):
     value: float = Field(allow_inf_nan=False)
     left_out: list[float] = []
     trusted: bool = True
-    allowance: float = Field(0.0, ge=0)
+    resolution: float = Field(0.0, ge=0)
     by_stretch: list[float] = []
 
     def measure(self) -> Measure:
         left_out = np.array(self.left_out)
-        return Measure(value=self.value, left_out=left_out, trusted=self.trusted, allowance=self.allowance)
+        return Measure(value=self.value, left_out=left_out, trusted=self.trusted, resolution=self.resolution)
 
 
 class Baseline(Data):
@@ -80,10 +80,10 @@ def _kept(scores: Scores, record: Record) -> dict[str, Kept]:
             if metric == "failed_runs":  # as a share of the runs
                 value, left_out = value / record.runs, left_out / record.runs
             kept[metric] = Kept(
-                value=_rounded([value], 9)[0],
-                left_out=_rounded(left_out, 9),
+                value=_rounded([value], 7)[0],
+                left_out=_rounded(left_out, 7),
                 trusted=measure.trusted,
-                allowance=_rounded([measure.allowance], 3)[0],
+                resolution=_rounded([measure.resolution], 3)[0],
                 by_stretch=_by_stretch(scores.curves.get(metric), record.steps),
             )
     return kept

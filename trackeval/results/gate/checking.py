@@ -100,11 +100,14 @@ def compared(
 ) -> Outcome:
     new = baselines.condensed(record)
     pairs = paired_filters(old, new, only)
+    if old.steps != new.steps:  # another clock, on which steps do not correspond
+        for kept in (each for measures in new.filters.values() for each in measures.values()):
+            kept.by_stretch = []
     check_names(asked, {metric for label in pairs.values() for metric in old.filters[label]})
     margins = {label: margins_for(_values(old.filters[was]), asked) for label, was in pairs.items()}
     if idle := [label for label, found in margins.items() if not found]:
         raise InputError(f"There is nothing to check for '{idle[0]}': every measure is off or not defined.")
-    design = Design(old.runs, sum(map(len, margins.values())), fixed_data, len(old.filters) == len(new.filters))
+    design = Design(old.runs, sum(map(len, margins.values())), fixed_data)
 
     findings, notes = [], []
     for label, was in pairs.items():

@@ -35,7 +35,8 @@ def _mismatches(old: Baseline, new: Baseline) -> Iterator[str]:
     if changed and changed != ["steps"] and not (same_data and old.origin.data_hash):
         yield f"the scenario ('{new.name}', against the baseline's '{old.name}') differs in {', '.join(changed)}"
     yield from differ("the number of runs is", f"{old.runs:,}", f"{new.runs:,}")
-    yield from differ("the number of steps is", f"{old.steps:,}", f"{new.steps:,}")
+    if old.kind == "run":  # scored files may have clocks of their own
+        yield from differ("the number of steps is", f"{old.steps:,}", f"{new.steps:,}")
     yield from differ("the seed is", old.origin.seed, new.origin.seed)
     yield from differ("the scored state is", sorted(old.layout.state), sorted(new.layout.state))
     if not same_data and old.kind != "run":

@@ -34,7 +34,6 @@ class Design:
     runs: int
     measures: int  # how many are checked together
     fixed_data: bool = False  # judge these very runs, with no allowance for chance
-    same_estimator: bool = True  # otherwise a measure's own error no longer cancels
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,12 @@ def judge(old: Measure, new: Measure, margin: Margin, design: Design) -> Judgeme
     if math.isnan(low + high):
         verdict = Verdict.PASS if abs(change) <= ROUNDING * limit else Verdict.INCONCLUSIVE
         return Judgement(verdict, limit, change)
-    slack = 0.0
-    if not design.same_estimator and margin.scale is Scale.PLAIN and abs(change) > ROUNDING * limit:
-        slack = max(old.allowance, new.allowance)
-    low, high = low - slack, high + slack
+    if change and (resolution := max(old.resolution, new.resolution)):
+        least = abs(float(margin.scaled(old.value + resolution) - margin.scaled(old.value)))
+        low, high = min(low, change - least), max(high, change + least)
     # Without a change in sight, ask for enough to pass an unchanged filter; with one, to place it.
     gap = (limit or abs(change)) if low <= 0 else (limit - change if change <= limit else change)
-    needed = _runs_needed(error, gap - slack, len(old.left_out), design)
+    needed = _runs_needed(error, gap, len(old.left_out), design)
     return Judgement(_verdict(change, low, high, limit), limit, change, low, high, needed)
 
 

@@ -25,13 +25,15 @@ def headline(outcome: Outcome) -> str:
 
 def row(finding: Finding) -> tuple[str, ...]:
     judged, words = finding.judgement, finding.margin.words
+    unseen = np.nanmax(np.abs([0, judged.change, judged.low, judged.high])) <= judged.margin / 1000
+    interval = f"{words(judged.low).split()[0]} to {words(judged.high)}" if judged.low < judged.high else ""
     return (
         finding.filter,
         finding.metric,
         f"{finding.old:.5g}",
         "not defined" if math.isnan(finding.new) else f"{finding.new:.5g}",
-        "" if math.isnan(judged.change) else words(judged.change),
-        f"{words(judged.low)} to {words(judged.high)}" if judged.low < judged.high else "",
+        "" if math.isnan(judged.change) else "0" if unseen else words(judged.change),
+        "" if unseen else interval,
         words(judged.margin, sign=""),
         judged.verdict,
     )
