@@ -79,11 +79,12 @@ def test_an_empty_file_and_an_absent_run_spoil_nothing_else(tmp_path, empty):
     assert result.record.filters["short"].first_failure == "run 7: it has no rows"
 
 
-def test_nothing_but_an_empty_file_is_a_failed_tracker(cli, tmp_path):
+def test_an_empty_file_is_a_failed_tracker(cli, tmp_path):
     frame().to_csv("truth.csv", index=False)
     (tmp_path / "empty.csv").touch()
-    outcome = cli("score", "truth.csv", "empty.csv")
+    outcome = cli("score", "truth.csv", "empty.csv", "same=truth.csv")
     assert (outcome.status, "no rows" in outcome.err) == (4, True)
+    assert value(trackeval.load_result("results/empty_vs_same"), "rmse", "same") == 0
 
 
 @pytest.mark.parametrize("wrong", [[[1, 2], [2, 1]], [[-1, 0], [0, 1]], [[1, 0.5], [0, 1]], [[np.nan, 0], [0, 1]]])

@@ -131,6 +131,15 @@ def test_times_of_day_and_unclear_dates(tmp_path):
         seconds("2024-01-31 12:00", "noon")
 
 
+def test_a_date_column_goes_with_times_of_day(tmp_path):
+    table = read_table(saved(tmp_path, "date,time\n2024-01-31,23:59:59\n2024-02-01,00:00:01\n"))
+    assert table.seconds("time").tolist() == [1706745599, 1706745601]
+
+
+def test_single_precision_times_are_their_decimals():
+    assert read_table({"time": np.float32([0.1, 100.7]), "x": [1, 2]}).seconds("time").tolist() == [0.1, 100.7]
+
+
 def save_73(path, variables):
     """As MATLAB lays out a v7.3 file: a 512-byte banner, then HDF5 with the axes reversed."""
     with h5py.File(path, "w", userblock_size=512) as file:

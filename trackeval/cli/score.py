@@ -27,6 +27,7 @@ def command(
     scenario: Annotated[str | None, option("SCENARIO", "Take the state, modes, groups and grid from it.")] = None,
 ) -> None:
     """Score estimates made elsewhere against their truth. Each file's stem is its label."""
+    from trackeval.api.compare import total_failures
     from trackeval.api.score import score
     from trackeval.io.sources import pairs
     from trackeval.report import terminal, text
@@ -57,6 +58,5 @@ def command(
     for note in record.notes:
         print(text.plain(note))
     print(f"Report: {page}")
-    if all(scores.measures["failed_runs"].value == record.runs for scores in record.filters.values()):
-        label, scores = next(iter(record.filters.items()))
-        raise TrackerError(f"{label} has no usable run. The first is {scores.first_failure}.")
+    if failures := total_failures(record):
+        raise TrackerError(" ".join(failures))

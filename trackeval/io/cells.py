@@ -50,7 +50,8 @@ def holds_numbers(column: pa.ChunkedArray) -> bool:
     if not is_text(column):
         return is_number(column)
     numeric = pc.match_substring_regex(plain(column[:10_000]), r"^[-+−(]?[\d.,]*\d[\d.,]*([eE][-+−]?\d+)?[-)]?$")
-    return pc.mean(numeric).as_py() is None or pc.mean(numeric).as_py() >= 0.25
+    share = pc.mean(numeric).as_py()
+    return share is None or share >= 0.25
 
 
 def numbers(column: pa.ChunkedArray, decimal: str = ".") -> Array:
@@ -85,8 +86,11 @@ def labels(column: pa.ChunkedArray) -> tuple[Array, tuple[str, ...]]:
     return np.array([place.get(name, -1) for name in [*spelled, ""]], np.int32)[indices], tuple(names)
 
 
-def dates(column: pa.ChunkedArray, relative: bool = False) -> Array:
-    """Seconds since 1970, or since midnight. A time with no zone is UTC. `relative`: only differences matter."""
+def dates(column: pa.ChunkedArray, relative: bool = False, day: pa.ChunkedArray | None = None) -> Array:
+    """Seconds since 1970, or since midnight for times of day with no `day`. A time with no zone is UTC.
+
+    With `relative`, only differences need be right.
+    """
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"))
     if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
@@ -97,7 +101,9 @@ def dates(column: pa.ChunkedArray, relative: bool = False) -> Array:
         raise BadCell(0, "is not a time")
     text = plain(column)
     if pc.all(pc.match_substring_regex(text, r"^\d+:\d\d(:\d\d([.,]\d+)?|[.,]\d+)$")).as_py():
-        return _time_of_day(text)
+        if day is None or is_number(day):
+            return _time_of_day(text)
+        text = pc.binary_join_element_wise(plain(day), text, " ")
     return _calendar(text, relative)
 
 

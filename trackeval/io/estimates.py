@@ -72,7 +72,11 @@ def parse_estimates(
 ) -> EstimateRows:
     """`modes` give the spelling of mode names. `others` are columns known not to be probabilities."""
     values = {name: table.numbers(name) if len(table) else np.empty(0) for name in state}
-    notices: list[str] = []
+    notices = [
+        f"The column '{name}' is empty, so no row has an estimate. To score the others, list them with --state."
+        for name in state
+        if len(table) and table.is_empty(name) and not all(map(table.is_empty, state))
+    ]
     places = _covariance(table, state, values, notices) if covariance else {}
     own = _modes(table, modes, {table.find(name) for name in (*state, *others)}, values, notices)
     return EstimateRows(order_rows(table, find_keys(table, state), values), tuple(state), places, own, notices)

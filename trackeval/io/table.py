@@ -98,7 +98,9 @@ class Table:
     def seconds(self, name: str, relative: bool = False) -> Array:
         """Times, from numbers or dates. With `relative`, only their differences need be right."""
         if not self.is_numeric(name):
-            return self._convert(name, lambda column: cells.dates(column, relative))
+            date = self.find("date")
+            day = self.column(date) if date and date != self.find(name) else None
+            return self._convert(name, lambda column: cells.dates(column, relative, day))
         single = self.column(name).type == pa.float32()  # read as its shortest decimal, so that 0.1 is 0.1
         times = self.column(name).cast(pa.string()).cast(pa.float64()).to_numpy() if single else self.numbers(name)
         header = self.renamed.get(name) or self.require(name)

@@ -143,8 +143,9 @@ def _blunders(aligned: Aligned, state: tuple[str, ...]) -> list[str]:
     truth, mean = aligned.truth.block(state, part).truth, aligned.estimates.mean(part)
     times = aligned.truth.places.times if aligned.estimates.source.rows.time is not None else None
     found = blunders.notices(truth, mean, state, times)
-    error = mean - truth
-    exact = ~np.nan_to_num(error).any(axis=(0, 1))
+    with np.errstate(over="ignore"):
+        error = mean - truth
+    exact = (error == 0).sum(axis=(0, 1)) >= np.maximum(np.isfinite(error).sum(axis=(0, 1)), 5)
     if exact.any() and not exact.all():
         found.append(
             f"Exactly equal to the truth: {listed([name for name, same in zip(state, exact, strict=True) if same])}. "

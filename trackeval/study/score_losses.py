@@ -51,7 +51,7 @@ class Losses:
             "full precision, or score without it (--no-covariance).": self.spoilt,
             "Runs in which some estimates are missing or not finite: {}.": self.blank,
             "Runs in which some modes are missing, or have probabilities that are negative or do not add up to 1: "
-            "{}. Those rows count as having no mode.": self.improbable,
+            "{}. Those rows are left out of the mode error.": self.improbable,
         }
         return [sentence.format(listed(runs, 5)) for sentence, runs in sentences.items() if runs]
 
