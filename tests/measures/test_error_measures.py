@@ -162,7 +162,7 @@ def test_a_diverged_run_is_counted_named_and_flagged():
     assert result.measure("a", "diverged").interval()[1] == approx(stats.binomtest(1, 500).proportion_ci().high)
     assert scores.worst_runs[0].run == 123
     assert scores.worst_runs[0].share == approx((estimates.mean[123] ** 2).sum() / (estimates.mean**2).sum())
-    assert "123" in scores.notices[0] and not result.record.filters["b"].notices
+    assert "run 123 gives 100%" in scores.notices[0] and not result.record.filters["b"].notices
     trusted = {name: scores.measures[name].trusted for name in ("rmse.rest", "anees", "nci", "rmse.position", "median")}
     assert list(trusted.values()) == [False, False, False, True, True]
     assert result.winner("nci") is None
@@ -208,6 +208,15 @@ def test_windows(window):
     assert_errors(found, errors)
     nees = np.einsum("ri,rij,rj->r", errors, np.linalg.inv(estimates.covariance[inside]), errors)
     assert (found["anees"], found["coverage"]) == (approx(nees.mean() / 2), 1)
+
+
+def test_a_peak_that_is_only_noise_is_not_trusted():
+    estimates = credible(50, 300)
+    flat = scored(estimates, window="peak").record.filters["a"]
+    assert not flat.measures["rmse"].trusted and flat.consistency.verdict == "cannot tell"
+    estimates.mean[:, 100] *= 3
+    real = scored(estimates, window="peak").record.filters["a"]
+    assert real.measures["rmse"].trusted and real.consistency.verdict == "optimistic"
 
 
 @pytest.mark.parametrize(

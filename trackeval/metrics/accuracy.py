@@ -64,16 +64,18 @@ def shared_rows(rows: dict[str, list[Rows]]) -> dict[str, list[Rows]]:
 
 
 @np.errstate(all="ignore")
-def finish(settings: Settings, sums: Sums, numbers: Sequence[int]) -> Scores:
+def finish(settings: Settings, plan: Plan, sums: Sums, numbers: Sequence[int]) -> Scores:
     scores = error.finish(settings.layout, sums, settings.steps)
     credible = credibility.finish(len(settings.layout.state), sums, settings.steps)
     scores.measures |= credible.measures
     scores.curves |= credible.curves
     notices.flag_heavy_tails(scores, sums.tails, numbers)
+    scores.consistency = credibility.consistency(scores, sums, range(*plan.window))
+    if (window := settings.parsed_window()).peak:
+        notices.flag_flat_peak(scores, window)
     # Groups without estimates add degrees of freedom that are not there.
     if student(int(np.count_nonzero(sums.overall["rows"]))) > 1.1 * student(sums.groups()):
-        for measure in scores.measures.values():
-            measure.distrust(f"only {sums.count('scored')} runs have estimates")
+        notices.distrust_all(scores, f"only {sums.count('scored')} runs have estimates")
     if lacking := sums.count("wanted") - sums.count("rows"):
         for measure in scores.measures.values():
             if not math.isnan(measure.value):

@@ -120,8 +120,8 @@ def consistency(scores: Scores, sums: Sums, window: range) -> Consistency | None
     found = f"ANEES is {anees.value:.3f}"
     accepted = f"{max(1 - half, 0):.3f} to {1 + half:.3f}"
     verdict: Verdict
-    # A heavy tail can only raise the true mean, so it spoils every verdict but this first one.
     if p < 0.05 and anees.value > 1:
+        # A heavy tail can only raise the true mean, so it leaves this verdict standing.
         verdict, why = "optimistic", f", above {accepted}: the covariance is too small"
     elif math.isnan(p):
         verdict, why = "cannot tell", ", but a test needs more runs"

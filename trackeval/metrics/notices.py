@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.tails import Tail
+from trackeval.metrics.window import Window
 from trackeval.metrics.words import listed
+
+_LEVEL_STEPS = 5  # more steps than this, within two standard errors of the peak, make it flat
 
 
 def flag_heavy_tails(scores: Scores, tails: dict[str, Tail], numbers: Sequence[int]) -> None:
@@ -23,7 +26,28 @@ def flag_heavy_tails(scores: Scores, tails: dict[str, Tail], numbers: Sequence[i
         for name in ("nci", "inclination"):
             scores.measures[name].distrust("it rests on mean squared errors, which have a heavy tail")
     if named := {name: tail for name, tail in heavy.items() if not name.startswith("hae")}:
-        scores.notices.append(_notice(named, numbers))
+        scores.tail_notice = _notice(named, numbers)
+        scores.notices.append(scores.tail_notice)
+
+
+def distrust_all(scores: Scores, reason: str) -> None:
+    for measure in scores.measures.values():
+        measure.distrust(reason)
+    if scores.consistency:
+        scores.consistency.verdict = "cannot tell"
+        scores.consistency.statement = f"ANEES is {scores.measures['anees'].value:.3f}, but {reason}."
+
+
+def flag_flat_peak(scores: Scores, window: Window) -> None:
+    """The largest of many level steps is large by luck, and so is whatever is measured there."""
+    peak, curve = scores.measures[window.peak], scores.curves[window.peak]
+    searched = curve.value[(curve.x > window.steps.start) & (curve.x <= window.steps.stop)]
+    if (level := int((searched > peak.value - 2 * peak.error()).sum())) > _LEVEL_STEPS:
+        distrust_all(scores, "the peak does not stand out")
+        scores.notices.append(
+            f"The peak of {describe(window.peak).title} does not stand out from {level - 1:,} other steps, "
+            "so the errors there are too large by luck. Use more runs, or name the steps."
+        )
 
 
 def _notice(heavy: dict[str, Tail], numbers: Sequence[int]) -> str:

@@ -32,6 +32,7 @@ class Scores(Data):
     worst_runs: list[WorstRun] = []
     first_failure: str = ""  # "run 17: ZeroDivisionError: ..."
     notices: list[str] = []  # sentences for the reader: a few runs dominate, axes look swapped, ...
+    tail_notice: str = ""  # the one of them that is about heavy tails
     consistency: Consistency | None = None
     classification: Classification | None = None
     rate: Rate | None = None

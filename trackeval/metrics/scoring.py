@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from trackeval.data import ENSEMBLE, Array, Block, Estimates
-from trackeval.metrics import accuracy, credibility, curves, innovations, rows
+from trackeval.metrics import accuracy, curves, innovations, rows
 from trackeval.metrics.classification import modes
 from trackeval.metrics.information import measures as information
 from trackeval.metrics.information import samples
@@ -132,16 +132,15 @@ def finish(plan: Plan, totals: Totals, run_numbers: Sequence[int] | None = None)
 
 
 def _accuracy(plan: Plan, totals: Totals, label: str, numbers: Sequence[int]) -> Scores:
-    settings, sums = plan.settings, totals.own[label]
-    scores = accuracy.finish(settings, sums, numbers)
+    settings, own, sums = plan.settings, plan.filters[label], totals.own[label]
+    scores = accuracy.finish(settings, own, sums, numbers)
     if label in totals.shared:
-        for name, measure in accuracy.finish(settings, totals.shared[label], numbers).measures.items():
+        for name, measure in accuracy.finish(settings, own, totals.shared[label], numbers).measures.items():
             if name != "nci_floor":
                 scores.measures[name].shared = measure
     scores.measures["coverage"] = sums.ratio("rows", "wanted", "no row of the truth is in the window")
     scores.measures["failed_runs"] = sums.whole("failed_runs", "")
     scores.measures |= innovations.finish(sums, settings.parameters.get(label))
-    scores.consistency = credibility.consistency(scores, sums, range(*plan.filters[label].window))
     for worst in scores.worst_runs:
         worst.run = int(numbers[worst.run])
     if label in totals.first_failures:

@@ -45,8 +45,11 @@ class Tail(Data):
         count, total, squares = self.moments
         few = int(np.clip(count // 100, 1, 5))
         spread = squares - total * total / count
-        share = ((self.values[:few] - total / count) ** 2).sum() / spread
-        return few, float(share) if spread > 1e-12 * squares else 0.0
+        if not spread > 1e-12 * squares:
+            return few, 0.0
+        shares = ((self.values[:few] - total / count) ** 2).cumsum() / spread
+        few = 1 + int(np.argmax(shares >= 0.98 * shares[-1]))  # name no run that adds next to nothing
+        return few, float(shares[few - 1])
 
     @np.errstate(all="ignore")
     def shape(self, worst: int) -> float:
