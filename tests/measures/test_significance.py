@@ -150,6 +150,14 @@ def test_the_runs_for_a_precision_reach_it():
     assert Precision.parse("rmse = 0.5").runs_needed(scored(credible(300)).record.filters, 300) < 300
 
 
+def test_a_precision_counts_the_whole_interval():
+    filters = scored(credible(300)).record.filters
+    assert Precision.parse("diverged=0.001").runs_needed(filters, 300) == approx(3689, rel=0.01)  # -ln 0.025 / 0.001
+    filters["a"].measures["mi"] = filters["a"].measures["rmse"].model_copy(update={"allowance": 0.08})
+    with pytest.raises(InputError, match=r"off by 0\.08"):
+        Precision.parse("mi=0.05").runs_needed(filters, 10_000)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [("rmse", "as in"), ("rmse=0", "as in"), ("=1%", "as in"), ("rsme=1%", "'rmse'"), ("nci=1", "no covariance")],

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from trackeval.data import ENSEMBLE
 from trackeval.errors import InputError, suggest
+from trackeval.metrics.information.measures import NAMES as INFORMATION
 from trackeval.metrics.scores import Scores
-from trackeval.metrics.values import half_width
+from trackeval.metrics.values import Measure
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,19 @@ class Precision:
         defined = [measure for measure in measures if len(measure.left_out)]
         if not defined:
             raise InputError(f"precision: {self.metric} has no interval here ({measures[0].note}).")
-        needed = 0.0
-        for measure in defined:
-            half = float(half_width(measure.left_out))
-            allowed = self.half_width * (abs(measure.value) if self.relative else 1)
-            if half and not allowed:
-                raise InputError(f"precision: {self.metric} is zero, so give its precision without '%'.")
-            needed = max(needed, runs * min(half / allowed, 1e9) ** 2 if half else 0)
-        return math.ceil(needed)
+        return math.ceil(runs * max(self._growth(measure, runs) for measure in defined))
+
+    def _growth(self, measure: Measure, runs: int) -> float:
+        half = measure.interval()[1] - measure.value
+        allowed = self.half_width * (abs(measure.value) if self.relative else 1)
+        if not half:
+            return 0.0
+        if not allowed:
+            raise InputError(f"precision: {self.metric} is zero, so give its precision without '%'.")
+        if self.metric in INFORMATION and runs >= ENSEMBLE and measure.allowance >= allowed:
+            raise InputError(
+                f"precision: the estimator of {self.metric} may itself be off by {measure.allowance:.2g}, "
+                "which more runs do not narrow. Ask for more than that."
+            )
+        # Sampling error falls as the root of the runs, and the allowance for a rare event as their number.
+        return min(max((half - measure.allowance) / allowed, math.sqrt(half / allowed)), 1e9) ** 2
