@@ -97,7 +97,7 @@ def _resolution(design: Design, model: Model, estimates: Estimates) -> tuple[Arr
     variance = np.maximum(variance, floor)
 
     # Digits go to the distance from the origin, and to subtracting a large variance to leave a small one.
-    spread = min(1.0, design.alpha**2 * (1 + design.kappa / len(model.state))) if design.rule == "ukf" else 1.0
+    spread = min(1.0, design.alpha**2 * (1 + design.kappa / len(model.state))) if not model.linear else 1.0
     lost = [(np.abs(mean) / np.sqrt(variance)).max() / spread, (predicted / variance).max()]
     for sensor in model.sensors:
         noisy = sensor.R.diagonal() > 0
@@ -126,6 +126,6 @@ def _drift(tracker: BuiltIn, model: Model, z: Array, usual: Estimates, scale: Ar
     size = nudge * np.sqrt(model.sensors[0].R.diagonal()) + 4 * np.spacing(np.abs(z))
     for _ in range(_NUDGES):
         nudged = tracker.track(model, z + size * generator.standard_normal(z.shape), 0)
-        both_lost = np.isnan(nudged.mean[..., 0]) & np.isnan(usual.mean[..., 0])
+        both_lost = np.isinf(_distance(nudged, nudged, scale)) & np.isinf(_distance(usual, usual, scale))
         drift = np.maximum(drift, np.where(both_lost, 0, _distance(nudged, usual, scale)))
     return np.maximum.accumulate(drift, axis=1)

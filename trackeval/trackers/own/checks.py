@@ -1,6 +1,7 @@
 """From what a tracker returned to Estimates that can be scored."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def shaped(given: Estimates, runs: int, model: Model, spec: OwnSpec) -> Estimate
         raise Lost(f"state_names: '{state[0]}' is not in the state. {suggest(state[0], model.state)}")
     named = f"for {', '.join(state)}; if the state is another, list it in state_names"
     mean = _reshaped(given.mean, lead, (len(state),), "estimate", named)
-    covariance, probabilities, modes = given.covariance, given.mode_probabilities, ()
+    covariance, probabilities, modes = given.covariance, given.mode_probabilities, tuple[str, ...]()
     if covariance is not None:
         covariance = _reshaped(covariance, lead, (len(state), len(state)), "covariance", named)
     if probabilities is not None:
@@ -63,7 +64,7 @@ def impossible_covariances(covariance: Array) -> Array:
     return impossible
 
 
-def screened(estimates: Estimates, first_run: int, excused: Array | bool) -> Estimates:
+def screened(estimates: Estimates, first_run: int, excused: Any) -> Estimates:
     """Loses, in place, each run with an impossible number. A step may lack an estimate before the first one,
     and where `excused` (run, step) says so."""
     mean, covariance, probabilities = estimates.mean, estimates.covariance, estimates.mode_probabilities
@@ -78,7 +79,7 @@ def screened(estimates: Estimates, first_run: int, excused: Array | bool) -> Est
         sound = (probabilities >= -1e-9).all(-1) & (np.abs(probabilities.sum(-1) - 1) <= 10 * _SLACK)
         faults["the mode probabilities are negative, or do not sum to 1"] = have & ~sound
 
-    failures, faulty = {}, np.any(list(faults.values()), axis=0)
+    failures, faulty = {}, np.logical_or.reduce(list(faults.values()))
     for run in np.flatnonzero(faulty.any(1)).tolist():
         step = faulty[run].argmax()
         failures[first_run + run] = f"step {step + 1}: " + next(why for why, at in faults.items() if at[run, step])

@@ -3,6 +3,7 @@
 import signal
 import sysconfig
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 from trackeval.errors import TrackevalError
@@ -32,7 +33,7 @@ def describe(error: BaseException) -> str:
     return one_line(what) + place(frames[::-1])
 
 
-def place(frames: list[tuple[str, object]]) -> str:
+def place(frames: Sequence[tuple[str, object]]) -> str:
     """Frames are (file, line), innermost first."""
     own = [(file, line) for file, line in frames if not file.startswith(_NOT_THE_USERS)]
     return f" ({Path(own[0][0]).name}, line {own[0][1]})" if own else ""

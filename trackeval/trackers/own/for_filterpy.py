@@ -11,7 +11,7 @@ from trackeval.trackers.library.gaussian import Gaussian, mixture
 from trackeval.trackers.library.guarded_imm import GuardedIMM, set_modes
 from trackeval.trackers.own.failure import Lost
 from trackeval.trackers.own.given import Mode, TrackerModel, parameters
-from trackeval.trackers.own.stepwise import Parts, attributes
+from trackeval.trackers.own.stepwise import Parts, attributes, method, steps_of
 
 
 def follow(tracker: Any, model: TrackerModel, measurements: Array) -> Iterator[Parts]:
@@ -20,14 +20,9 @@ def follow(tracker: Any, model: TrackerModel, measurements: Array) -> Iterator[P
     return _follow_one(tracker, model, measurements)
 
 
-def _steps(model: TrackerModel, measurements: Array) -> Iterator[tuple[float, Array | None]]:
-    missed = np.isnan(measurements).all(1).tolist()
-    return ((dt, None if miss else z) for dt, z, miss in zip(model.dts.tolist(), measurements, missed, strict=True))
-
-
 def _follow_one(kf: Any, model: TrackerModel, measurements: Array) -> Iterator[Parts]:
     calls = _Calls(kf, model.modes[0], measurements)
-    for dt, z in _steps(model, measurements):
+    for dt, z in steps_of(model, measurements):
         calls.predict(dt)
         if z is not None:
             calls.update(z)
@@ -40,19 +35,26 @@ def _follow_one(kf: Any, model: TrackerModel, measurements: Array) -> Iterator[P
 def _follow_imm(imm: Any, model: TrackerModel, measurements: Array) -> Iterator[Parts]:
     if not np.allclose(np.sum(imm.M, axis=1), 1, atol=1e-3):
         raise Lost("the rows of the IMM's M must sum to 1: M[i, j] is the chance of going from mode i to mode j")
-    for index, kf in enumerate(imm.filters):
-        mode = model.modes[index if len(imm.filters) == len(model.modes) else 0]
-        calls = _Calls(kf, mode, measurements)
+    stock = _is_stock(imm, "predict") and _is_stock(imm, "update")
+    for index, kf in enumerate(imm.filters if stock else ()):
+        calls = _Calls(kf, model.modes[index if len(imm.filters) == len(model.modes) else 0], measurements)
         kf.predict, kf.update = calls.predict, calls.update  # the estimator's control input carries dt
+    if stock and all(_is_stock(kf, "likelihood") and hasattr(kf, "S") for kf in imm.filters):
+        guarded = GuardedIMM(imm)
+        for dt, z in steps_of(model, measurements):
+            guarded.predict(dt)
+            guarded.update(z)
+            yield imm.x, imm.P, imm.mu
+        return
     # A tracker that weighs its modes in its own way keeps those weights.
-    guarded = _is_stock(imm, "update") and all(_is_stock(kf, "likelihood") and hasattr(kf, "S") for kf in imm.filters)
-    stepper = GuardedIMM(imm) if guarded else imm
-    for dt, z in _steps(model, measurements):
-        stepper.predict(dt)
-        if guarded or z is not None:
-            stepper.update(z)
-        else:
+    predict = (lambda dt, time: imm.predict(dt)) if stock else method(imm, "predict", model, 0)
+    update = method(imm, "update", model, 1)
+    for (dt, z), time in zip(steps_of(model, measurements), model.times.tolist(), strict=True):
+        predict(dt, time)
+        if z is None:
             set_modes(imm, imm.cbar)
+        else:
+            update(dt, time, z)
         yield imm.x, imm.P, imm.mu
 
 
@@ -91,11 +93,8 @@ class _Calls:
 
     def update(self, z: Array) -> None:
         kf = self.kf
-        if not self.stock:
-            self._update(z)
-            return
         shaped = z[:, None] if np.ndim(kf.x) == 2 else z
-        if not self.has_partial or not np.isnan(z).any():
+        if not (self.stock and self.has_partial) or not np.isnan(z).any():
             self._update(shaped, **self.functions)
             return
         rows = np.flatnonzero(~np.isnan(z))

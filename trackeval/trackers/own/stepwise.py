@@ -18,25 +18,30 @@ Parts = tuple[Any, Any, Any]  # the mean, and the two others or None
 
 def follow(tracker: Any, model: TrackerModel, measurements: Array) -> Iterator[Parts]:
     """`update` is not called at a miss. Without attributes, the estimate is what the last call returned."""
-    predict = _method(tracker, "predict", model, 0) if hasattr(tracker, "predict") else lambda dt, time: None
-    update = _method(tracker, "update", model, 1)
-    missed = np.isnan(measurements).all(1).tolist()
-    for z, miss, dt, time in zip(measurements, missed, model.dts.tolist(), model.times.tolist(), strict=True):
+    predict = method(tracker, "predict", model, 0) if hasattr(tracker, "predict") else lambda dt, time: None
+    update = method(tracker, "update", model, 1)
+    for (dt, z), time in zip(steps_of(model, measurements), model.times.tolist(), strict=True):
         returned = predict(dt, time)
-        if not miss:
+        if z is not None:
             returned = update(dt, time, z)
         kept = attributes(tracker)
         yield parts_of(returned) if kept[0] is None else kept
 
 
-def _method(tracker: Any, name: str, model: TrackerModel, given: int) -> Callable[..., Any]:
+def steps_of(model: TrackerModel, measurements: Array) -> Iterator[tuple[float, Array | None]]:
+    """Each step's dt and measurement, which is None at a miss."""
+    missed: Any = np.isnan(measurements).all(1)
+    return ((dt, None if miss else z) for dt, z, miss in zip(model.dts.tolist(), measurements, missed, strict=True))
+
+
+def method(tracker: Any, name: str, model: TrackerModel, given: int) -> Callable[..., Any]:
     """The method as a function of dt, time and its first `given` parameters."""
-    method = getattr(tracker, name)
-    names = wanted(parameters(method)[given:], (*OFFERED, "time"), name)
+    bound = getattr(tracker, name)
+    names = wanted(parameters(bound)[given:], (*OFFERED, "time"), name)
     if not names:
-        return lambda dt, time, *z: method(*z)
+        return lambda dt, time, *z: bound(*z)
     clock, others = [each for each in names if each in ("dt", "time")], [e for e in names if e not in ("dt", "time")]
-    return lambda dt, time, *z: method(
+    return lambda dt, time, *z: bound(
         *z, **{each: dt if each == "dt" else time for each in clock}, **filled(others, model)
     )
 
@@ -57,7 +62,8 @@ def _first(holder: Any, names: tuple[str, ...]) -> Any:
 def parts_of(returned: Any) -> Parts:
     """A mean alone, a tuple of up to three parts, or an object or dict that names them."""
     if isinstance(returned, tuple) and returned and np.ndim(returned[0]):
-        return (*returned, None, None)[:3]
+        mean, covariance, probabilities, *_ = *returned, None, None
+        return mean, covariance, probabilities
     if isinstance(returned, np.ndarray) or (named := attributes(returned))[0] is None:
         return returned, None, None
     return named

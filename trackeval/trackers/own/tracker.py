@@ -32,8 +32,10 @@ _paces: defaultdict[str, Pace] = defaultdict(Pace)
 def own_tracker(spec: OwnSpec, target: object | None = None) -> Tracker:
     """`target` is an object from Python; without one, the spec names the tracker. It is loaded here, once,
     so that a bad reference is an InputError before the study starts."""
-    own = {key: getattr(spec, key) for key in OwnSpec.model_fields}
-    spec = OwnSpec(**own | ({} if target is None else {"python": spec.python or reference(target)})).located(Path())
+    own: dict[str, Any] = {key: getattr(spec, key) for key in OwnSpec.model_fields}
+    if target is not None:
+        own["python"] = spec.python or reference(target)
+    spec = OwnSpec(**own).located(Path())
     if spec.command:
         Program(spec)
         return OwnTracker(spec, None, is_batch=True, time_limit=spec.time_limit)
@@ -135,7 +137,7 @@ def _like(form: Estimates, part: Estimates) -> Estimates:
 
 def _joined(form: Estimates, parts: dict[int, Estimates], shape: tuple[int, ...]) -> Estimates:
     """Parts, keyed by where they start, as one. The runs between them are NaN."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name in _PARTS:
         if getattr(form, name) is not None:
             arrays[name] = np.full((*shape, *getattr(form, name).shape[2:]), np.nan)
