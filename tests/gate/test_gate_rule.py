@@ -93,11 +93,17 @@ def test_two_failures_in_two_runs_may_be_chance():
     assert verdict("failed_runs", mean([0, 0]), mean([1, 1]), runs=2) is Verdict.INCONCLUSIVE
 
 
-def test_heavy_tails_widen_the_interval_but_let_rounding_pass():
-    old, spike = 2 + NOISE / 10, np.eye(50)[0]
-    assert verdict("rmse", mean(old), mean(old + 0.2 * spike)) is Verdict.PASS
-    assert verdict("rmse", mean(old, trusted=False), mean(old + 0.2 * spike)) is Verdict.INCONCLUSIVE
-    assert verdict("rmse", mean(old, trusted=False), mean(old + 1e-6 * spike)) is Verdict.PASS
+def test_a_dominant_run_neither_fails_a_change_nor_hides_one():
+    old, spike = 2 + NOISE / 10, 100 * np.eye(50)[0]
+    for before, after, expected in (
+        (old, old + spike, Verdict.INCONCLUSIVE),
+        (old + spike, 1.1 * old, Verdict.INCONCLUSIVE),
+        (old + 10 * spike, 1.1 * old + 10 * spike, Verdict.INCONCLUSIVE),
+        (old + spike, (old + spike).astype(np.float32), Verdict.PASS),
+        (old + spike, 1.1 * (old + spike), Verdict.REGRESSION),
+        (old + spike, 0.9 * (old + spike), Verdict.PASS),
+    ):
+        assert verdict("rmse", mean(before, trusted=False), mean(after, trusted=False)) is expected
 
 
 def test_an_error_of_zero_may_not_rise():

@@ -42,7 +42,7 @@ def classify(
     for name, value in (("beta", beta), ("alpha", alpha)):
         if not 0 < value < math.inf:
             raise InputError(f"{name} must be a number above 0, not {value}.")
-    sources = _sources(tables) if predicted is None else {"classifier": _frame(tables, predicted, score)}
+    sources = _sources(tables if predicted is None else {"truth": tables, "predicted": predicted, "score": score})
     files = {label: read_labels(read_table(each, columns, label), reject) for label, each in sources.items()}
     found = {name for file in files.values() for name in file.classes}
     classes = ("0", "1") if found <= {"0", "1"} else tuple(in_order(found))
@@ -89,22 +89,22 @@ def classify(
 
 def _sources(tables: Any) -> dict[str, Any]:
     if isinstance(tables, Mapping) and {"truth", "predicted"} <= tables.keys():
-        return {"classifier": _frame(**tables)}
+        tables = {"classifier": tables}
     if isinstance(tables, Mapping):
         sources = {str(label): table for label, table in tables.items()}
     else:
         sources = labelled(tables if isinstance(tables, list | tuple) else [tables])
     if not sources:
         raise InputError("There is nothing to classify. Give at least one table of labels.")
-    return sources
+    return {label: _frame(each) if isinstance(each, Mapping) else each for label, each in sources.items()}
 
 
-def _frame(truth: Any, predicted: Any, score: Any = None, **others: Any) -> Any:
+def _frame(arrays: Mapping[str, Any]) -> Any:
     import pandas as pd
 
-    given = {"truth": truth, "predicted": predicted} | ({} if score is None else {"score": score}) | others
+    given = {name: values for name, values in arrays.items() if values is not None}
     shapes = {name: np.shape(values) for name, values in given.items()}
-    if len(set(shapes.values())) > 1 or len(shapes["truth"]) != 1:
+    if len(set(shapes.values())) > 1 or any(len(shape) != 1 for shape in shapes.values()):
         sizes = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
         raise InputError(f"Each array needs one value an item, but their shapes are: {sizes}.")
     return pd.DataFrame({name: pd.Series(values).to_numpy() for name, values in given.items()})

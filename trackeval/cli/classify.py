@@ -6,6 +6,7 @@ from trackeval.cli import options
 
 
 def command(
+    context: typer.Context,
     files: Annotated[
         list[str],
         typer.Argument(metavar="FILE...", help="Tables with the columns truth, predicted and optionally score."),
@@ -27,10 +28,12 @@ def command(
     from trackeval.api.classify import classify
     from trackeval.io.sources import pairs
     from trackeval.report import terminal
+    from trackeval.results.gate.formats import printable
 
     result = classify(
         files, positive=positive, reject=reject, beta=beta, alpha=alpha, columns=pairs(column, "--column")
     )
+    result.record.origin.command = options.typed_again(context)
     page = result.report(options.result_folder(out, result.record.name))
     terminal.show(result.record)
-    print(f"Report: {page}")
+    print(*map(printable, result.record.notes), f"Report: {page}", sep="\n")

@@ -18,6 +18,8 @@ from trackeval.results.gate.rule import Design, Judgement, Verdict, judge
 from trackeval.results.record import Record
 
 EXIT_STATUS = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.INCONCLUSIVE: 3}
+# A small study seldom holds the rare bad runs, and so promises too much.
+FEWEST_ASKED = 1000
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Outcome:
         if not any(open_):
             return None
         passed = [each.judgement.runs_needed for each in self.findings if each.verdict is Verdict.PASS]
-        return max(2 * self.record.runs, *filter(None, open_ + passed))
+        return max(FEWEST_ASKED, 2 * self.record.runs, *filter(None, open_ + passed))
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.PASS

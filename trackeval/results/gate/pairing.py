@@ -32,7 +32,7 @@ def _mismatches(old: Baseline, new: Baseline) -> Iterator[str]:
     same_data = old.origin.data_hash == new.origin.data_hash
     before, after = old.origin.scenario or {}, new.origin.scenario or {}
     changed = sorted(key for key in (before.keys() | after.keys()) - _NOT_DATA if before.get(key) != after.get(key))
-    if changed and changed != ["steps"] and not (same_data and old.origin.data_hash):
+    if old.kind == "run" and not same_data and changed and changed != ["steps"]:
         yield f"the scenario ('{new.name}', against the baseline's '{old.name}') differs in {', '.join(changed)}"
     yield from differ("the number of runs is", f"{old.runs:,}", f"{new.runs:,}")
     if old.kind == "run":  # scored files may have clocks of their own

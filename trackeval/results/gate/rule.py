@@ -69,7 +69,12 @@ def judge(old: Measure, new: Measure, margin: Margin, design: Design) -> Judgeme
     # Without a change in sight, ask for enough to pass an unchanged filter; with one, to place it.
     gap = (limit or abs(change)) if low <= 0 else (limit - change if change <= limit else change)
     needed = _runs_needed(error, gap, len(old.left_out), design)
-    return Judgement(_verdict(change, low, high, limit), limit, change, low, high, needed)
+    verdict = _verdict(change, low, high, limit)
+    # Heavy tails spoil a measure's own interval, but make the paired test of equal filters cautious: a few
+    # dominant runs widen the interval as much as they move the mean. So it may fail a change, but praises none.
+    if verdict is Verdict.GAIN and not (old.trusted and new.trusted):
+        verdict = Verdict.PASS
+    return Judgement(verdict, limit, change, low, high, needed)
 
 
 def _verdict(change: float, low: float, high: float, limit: float) -> Verdict:
@@ -89,8 +94,7 @@ def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tup
         return math.nan, math.nan, math.nan
 
     def bounds(values: Array, error: float) -> Array:
-        freedom = groups - 1 if old.trusted and new.trusted else _freedom(values[1:])
-        return values[0] + np.array([1, -1]) * stdtrit(freedom, FALSE_ALARM / design.measures) * error
+        return values[0] + np.array([1, -1]) * stdtrit(groups - 1, FALSE_ALARM / design.measures) * error
 
     error = float(standard_error((after - before)[1:]))
     if margin.scale is Scale.SHARE:
@@ -105,15 +109,6 @@ def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tup
         total = bounds(after + before, float(standard_error((after + before)[1:])))
         ends = (np.abs(total + difference[:, None]) - np.abs(total - difference[:, None])) / 2
     return float(ends.min()), float(ends.max()), error
-
-
-def _freedom(left_out: Array) -> float:
-    """Satterthwaite's degrees of freedom from the kurtosis: about 2 when one group makes the whole spread."""
-    squares = (left_out - left_out.mean()) ** 2
-    most = len(left_out) - 1
-    if not squares.var():
-        return most
-    return float(min(most, 2 * len(squares) * squares.mean() ** 2 / squares.var()))
 
 
 def _runs_needed(error: float, gap: float, groups: int, design: Design) -> int | None:
