@@ -30,6 +30,7 @@ SAVED = {
     "padded title": "Exported,2024,,\nby,me,on,Monday\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + SEMICOLONS,
     "units row": "run,time,x,mode\n-,s,m,\n" + BODY,
+    "units twice": "run,time (s),x（m）,mode\n-,s,m,\n" + BODY,
     "trailing separators": "run,time,x,mode\n" + BODY.replace("\n", ",\n"),
     "joined files": CLEAN.replace("1,0.5", "run,time,x,mode\n1,0.5"),
     "remarks": CLEAN.replace("1,0.5", "# the second run\n1,0.5"),
@@ -134,6 +135,15 @@ def test_times_of_day_and_unclear_dates(tmp_path):
 def test_a_date_column_goes_with_times_of_day(tmp_path):
     table = read_table(saved(tmp_path, "date,time\n2024-01-31,23:59:59\n2024-02-01,00:00:01\n"))
     assert table.seconds("time").tolist() == [1706745599, 1706745601]
+
+
+@pytest.mark.parametrize("interval", [0.1, 1, 10, 60])
+def test_a_spreadsheets_days_are_not_taken_for_seconds(interval):
+    days = 45322.5 + np.arange(5) * interval / 86400
+    with pytest.raises(InputError, match="count of days"):
+        read_table({"time": days, "x": days}).seconds("time")
+    assert np.diff(read_table({"time (days)": days}).seconds("time")) == pytest.approx(interval, abs=1e-5)
+    assert read_table({"time": 45322 + np.arange(5) * interval / 100}).seconds("time")[0] == 45322
 
 
 def test_single_precision_times_are_their_decimals():

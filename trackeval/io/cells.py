@@ -13,6 +13,7 @@ from trackeval.io.names import NUMBER, in_order, spell
 MISSING = ("", "nan", "-nan", "nan(ind)", "-nan(ind)", "na", "n/a", "#n/a", "<na>", "null", "none", "nat")
 _NUMBER = rf"^({NUMBER.pattern}|[-+]?inf(inity)?)$"
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "msec": 1e-3, "min": 60, "h": 3600, "days": 86_400}
 
 
 class BadCell(Exception):
@@ -86,6 +87,25 @@ def labels(column: pa.ChunkedArray) -> tuple[Array, tuple[str, ...]]:
     return np.array([place.get(name, -1) for name in [*spelled, ""]], np.int32)[indices], tuple(names)
 
 
+def seconds(column: pa.ChunkedArray, decimal: str, unit: str) -> Array:
+    """Times that are written as numbers."""
+    if column.type == pa.float32():  # as its shortest decimal, so that 0.1 is 0.1
+        column = column.cast(pa.string())
+    times = numbers(column, decimal)
+    if not unit and _are_serial_dates(np.unique(times[:1000])):
+        raise BadCell(0, "may be a spreadsheet's or MATLAB's count of days. Write (days) or (s) after the header")
+    return times * _SECONDS[unit] if unit in _SECONDS else times
+
+
+def _are_serial_dates(times: Array) -> bool:
+    """In the range of today's dates, and at intervals that make sense as days but not as seconds."""
+    if len(times) < 2 or not (30_000 < times[0] < 60_000 or 720_000 < times[0] < 755_000):
+        return False
+    interval = np.median(np.diff(times))
+    as_days, as_seconds = (abs(ticks - np.rint(ticks)) < 1e-3 for ticks in (interval * 86_400, interval * 1e5))
+    return bool(interval < 1e-4 or (interval < 2e-3 and as_days and not as_seconds))
+
+
 def dates(column: pa.ChunkedArray, relative: bool = False, day: pa.ChunkedArray | None = None) -> Array:
     """Seconds since 1970, or since midnight for times of day with no `day`. A time with no zone is UTC.
 
@@ -110,8 +130,8 @@ def dates(column: pa.ChunkedArray, relative: bool = False, day: pa.ChunkedArray 
 def _time_of_day(text: pa.ChunkedArray) -> Array:
     pattern = r"^(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>[\d.]+)$"
     parts = pc.extract_regex(pc.replace_substring(text, ",", "."), pattern).flatten()
-    hours, minutes, seconds = (numbers(part) for part in parts)
-    total = 3600 * np.nan_to_num(hours) + 60 * minutes + seconds
+    hours, minutes, rest = (numbers(part) for part in parts)
+    total = 3600 * np.nan_to_num(hours) + 60 * minutes + rest
     if (wraps := np.flatnonzero(np.diff(total) < np.where(np.isnan(hours[1:]), -1800, -43_200))).size:
         raise BadCell(wraps[0] + 1, "looks as if the clock has wrapped round. Add the date, or use seconds")
     return total

@@ -97,7 +97,7 @@ def _names(rows: Cells, at: int, data: Cells) -> tuple[list[str], int]:
     units = [unit for unit, cell in zip(below, data[0], strict=False) if unit and _is_number(cell)]
     if len(below) != len(names) or any(map(_is_number, below)) or not any(map(_UNIT.fullmatch, units)):
         return names, at + 1
-    below = [unit.strip("()[]-") for unit in below]
+    below = ["" if split_unit(name)[1] else unit.strip("()[]-") for name, unit in zip(names, below, strict=True)]
     return [f"{name} ({unit})" if unit else name for name, unit in zip(names, below, strict=True)], at + 2
 
 

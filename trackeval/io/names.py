@@ -39,7 +39,7 @@ def fold(name: str) -> str:
 
 def split_unit(header: str) -> tuple[str, str]:
     """'altitude (m)' as ('altitude', 'm')."""
-    found = _UNIT.fullmatch(header)
+    found = _UNIT.fullmatch(header.replace("（", "(").replace("）", ")"))
     return (found[1], found[2].strip()) if found else (header, "")
 
 

@@ -20,7 +20,6 @@ from trackeval.io.delimited import read_text
 from trackeval.io.names import fold, listed, split_unit, tidy
 
 T = TypeVar("T")
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "msec": 1e-3, "min": 60.0, "h": 3600.0}
 
 
 @dataclass(frozen=True)
@@ -101,11 +100,9 @@ class Table:
             date = self.find("date")
             day = self.column(date) if date and date != self.find(name) else None
             return self._convert(name, lambda column: cells.dates(column, relative, day))
-        single = self.column(name).type == pa.float32()  # read as its shortest decimal, so that 0.1 is 0.1
-        times = self.column(name).cast(pa.string()).cast(pa.float64()).to_numpy() if single else self.numbers(name)
         header = self.renamed.get(name) or self.require(name)
-        scale = _SECONDS.get(fold(self.unit(name) or header.partition("_")[2]))
-        return times if scale is None else times * scale
+        unit = fold(self.unit(name) or header.partition("_")[2])
+        return self._convert(name, lambda column: cells.seconds(column, self.decimal, unit))
 
     def where(self, rows: Iterable[int]) -> str:
         """'truth.csv, rows 3 and 9', as an editor or a spreadsheet numbers them, from indices."""
