@@ -3,7 +3,7 @@
 from functools import partial
 
 from trackeval.metrics.catalogue import describe
-from trackeval.report import figures, measures, numbers, style, tables, text
+from trackeval.report import figures, measures, numbers, style, tables, text, tracking
 from trackeval.report.figures import classes
 from trackeval.report.figures.comparison import differences_height
 from trackeval.report.page import Cell, Column, Notice, Part, Table
@@ -30,6 +30,8 @@ def differences(record: Record, bars: str) -> list[Part]:
             f"Paired differences in {describe(metric).title}, where {describe(metric).better} is better, with 95% "
             "intervals. A hollow marker cannot be told from the leader."
         )
+        if not all(pair.trusted for pair in measures.behind_leader(record, metric)):
+            caption += " † This interval cannot be trusted."
         draw = partial(figures.differences, record, metric=metric)
         parts.append(style.plot(f"differences-{metric}", caption, draw, differences_height(record)))
     parts.append(tables.against_leaders(record))
@@ -45,8 +47,7 @@ def classification(record: Record, bars: str) -> list[Part]:
     if not known:
         return []
     best, kind = measures.most_accurate(record), "class" if record.kind == "classify" else "mode"
-    which = f"{best}, the most accurate," if len(known) > 1 else best
-    caption = f"What {which} made of each true {kind}. Each row sums to 100%."
+    caption = f"What {best} made of each true {kind}. Each row sums to 100%."
     height = min(0.7 + 0.25 * len(known[best].classes), 2.3)
     parts: list[Part] = [style.plot("confusion", caption, partial(figures.confusion, record), height)]
     positives = classes.positives(record)
@@ -59,6 +60,9 @@ def classification(record: Record, bars: str) -> list[Part]:
     if any(each.rejection for each in known.values()):
         caption = "The error that is left as the least confident answers are rejected."
         parts.append(style.plot("rejection", caption, partial(figures.rejection, record)))
+
+    if measures.curves(record, "mode_error"):
+        parts.append(tracking.by_step(record, "mode_error", "The share of runs with a wrong mode, at each step.", bars))
 
     prefix = "" if record.kind == "classify" else "mode_"
     rates = [f"{prefix}{name}" for name in ("false_alarm_rate", "miss_rate", "eer")]

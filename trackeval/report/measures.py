@@ -57,8 +57,11 @@ def errors(record: Record) -> list[str]:
 
 
 def deciding(record: Record) -> list[str]:
-    """The measures on which the verdict rests."""
-    wanted = ("accuracy", "mi") if record.kind == "classify" else ("mi", errors(record)[0])
+    """The measures on which the verdict rests. The trimmed RMSE stands in for one that cannot be trusted."""
+    error = errors(record)[0]
+    if doubted(record, error) and defined(record, f"trimmed_{error}"):
+        error = f"trimmed_{error}"
+    wanted = ("accuracy", "mi") if record.kind == "classify" else ("mi", error)
     return defined(record, *wanted) or [wanted[-1]]
 
 
@@ -98,8 +101,9 @@ def classifications(record: Record) -> dict[str, Classification]:
 
 
 def most_accurate(record: Record) -> str:
-    known = classifications(record)
-    return max(known, key=lambda label: np.trace(known[label].confusion))
+    """One that always gives the same answer comes last, as its confusion matrix shows nothing."""
+    counts = {label: each.confusion for label, each in classifications(record).items()}
+    return max(counts, key=lambda label: (counts[label].any(axis=0).sum() > 1, np.trace(counts[label])))
 
 
 def yardsticks(record: Record) -> dict[str, Yardstick]:

@@ -1,6 +1,7 @@
 """A paragraph for a paper's methods section, true of this study."""
 
 from trackeval.data import ENSEMBLE, GROUPS
+from trackeval.metrics.catalogue import describe
 from trackeval.metrics.information.summary import Grid
 from trackeval.report import measures, tables, text, verdict
 from trackeval.results.record import Record
@@ -15,11 +16,11 @@ def cells(record: Record, grid: Grid) -> str:
     if not grid.components:
         return "the modes alone"
     widths = [
-        f"{' '.join(filter(None, (f'{width:.4g}', record.layout.units.get(name))))} in {name}"
+        f"{' '.join(filter(None, (f'{width:g}', record.layout.units.get(name))))} in {name}"
         for name, width in zip(grid.components, grid.widths, strict=True)
     ]
     mode = ", taken jointly with the mode" if grid.modes else ""
-    return f"cells of width {text.listed(widths, 32)}{mode}, with d_max = {grid.d_max:.4g}"
+    return f"cells of width {text.listed(widths, 32)}{mode}, with d_max = {grid.d_max:g}"
 
 
 def _study(record: Record) -> list[str]:
@@ -46,6 +47,11 @@ def _study(record: Record) -> list[str]:
 
 def _errors(record: Record) -> list[str]:
     said = ["RMSE is the root of the mean squared Euclidean error, pooled over runs and steps."]
+    if any(metric.startswith("trimmed_rmse") for metric in measures.headline(record)):
+        said.append(
+            f"For heavy-tailed errors we add the trimmed RMSE, which is the {describe('trimmed_rmse').explanation}"
+        )
+    said += [text.sentence(stick.note) for stick in measures.yardsticks(record).values() if stick.values]
     if measures.defined(record, "anees"):
         said.append("ANEES is the mean normalised estimation error squared, divided by the state's dimension.")
     if measures.defined(record, "nci"):

@@ -49,12 +49,9 @@ def with_spread(value: float, spread: float, places: int | None = None) -> tuple
 
 
 def column(pairs: Sequence[tuple[float, float]]) -> list[tuple[str, str]]:
-    """`with_spread` for a table's column: entries within a digit of the finest line up with it."""
-    own = [decimals(spread) if _resolves(value, spread) else None for value, spread in pairs]
-    finest = max((places for places in own if places is not None), default=0)
-    return [
-        with_spread(*pair, finest if places == finest - 1 else places) for pair, places in zip(pairs, own, strict=True)
-    ]
+    """`with_spread` for a table's column. A spread of one digit gets a second, if that lines it up with the rest."""
+    finest = max((decimals(spread) for value, spread in pairs if _resolves(value, spread)), default=0)
+    return [with_spread(v, spread, finest if 3 <= spread * 10.0**finest < 99.5 else None) for v, spread in pairs]
 
 
 def plus_minus(value: float, spread: float) -> str:

@@ -63,7 +63,7 @@ def grid(record: Record, bars: str) -> list[Part]:
             ]
             for label, row in sweep.mi.items()
         ]
-        heads = [Column("Filter"), *(Column(f"d_max {d_max:.4g}", "bits ↑") for d_max in sweep.d_max)]
+        heads = [Column("Filter"), *(Column(f"d_max {d_max:.3g}", "bits ↑") for d_max in sweep.d_max)]
         parts.append(Table(heads, rows, "Mutual information by grid", tables.key(rows, "interval")))
     return parts
 

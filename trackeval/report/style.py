@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -92,7 +94,8 @@ def legend(ax: "Axes") -> None:
         return
     labels = [str(artist.get_label()) for artist in named]
     lengths = [max(map(len, label.split("\n"))) + 9 for label in labels]  # the handle is 9 letters wide
-    columns = len(labels) if sum(lengths) <= 68 else max(68 // max(lengths), 1)
+    tried = [-(-len(labels) // rows) for rows in range(1, len(labels) + 1)]
+    columns = next((n for n in tried if sum(map(max, np.array_split(lengths, n))) <= 72), 1)
     ax.legend(
         named, labels, ncols=columns, loc="lower center", bbox_to_anchor=(0.5, 1.01), frameon=False,
         handlelength=2.4, handletextpad=0.5, columnspacing=1.2, labelspacing=0.25, borderpad=0, borderaxespad=0.3,
@@ -109,8 +112,12 @@ def log_scale(ax: "Axes", which: str, ticks: Any = None) -> None:
     if ticks is not None:
         axis.set_major_locator(ticker.FixedLocator(ticks, nbins=8))
     else:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
-    axis.set_major_formatter(lambda value, _: f"{value:.4g}".replace("e+0", "e").replace("e-0", "e−"))
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,), numticks=8))
+    axis.set_major_formatter(
+        lambda value, _: (
+            f"{value:.{3 if value < 1 else 5}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e−")
+        )
+    )
     axis.set_minor_locator(ticker.NullLocator())
 
 
@@ -137,7 +144,13 @@ def plot(name: str, caption: str, draw: Callable[["Axes"], object], height: floa
 def _fit(ax: "Axes", height: float) -> None:
     """Sets margins, in points, around whatever was drawn. The axes keep their height."""
     figure: Any = ax.figure
-    width, pad, key = WIDTH * 72, 3, ax.get_legend()
+    key: Any = ax.get_legend()
+    width, pad = WIDTH * 72, 3
+    for label in (ax.xaxis.label, ax.yaxis.label, *(key.texts if key else ())):
+        label.set_linespacing(1.05)
+    while key and key.get_window_extent().width > width - 2 * pad and key.texts[0].get_fontsize() > 4:
+        for label in key.texts:
+            label.set_fontsize(0.94 * label.get_fontsize())
     inner, outer = ax.get_window_extent(), ax.get_tightbbox(bbox_extra_artists=[], for_layout_only=True)
     assert outer is not None
     left, right = inner.x0 - outer.x0 + pad, max(outer.x1 - inner.x1 + pad, 9)

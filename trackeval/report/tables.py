@@ -46,13 +46,13 @@ def cells(record: Record, metric: str, bars: str) -> list[Cell]:
     first = {label for label, place in places.items() if place.place == 1}
     if len(first) == len(places) or first & doubted:
         first = set()
-    marks = {
-        label: "="
-        for label, place in places.items()
-        if place.tied and any(p.place == place.place and n != label and n not in doubted for n, p in places.items())
-    } | dict.fromkeys(doubted, "†")
+    sound = {
+        n: p.place for n, p in places.items() if n not in doubted and math.isfinite(measures.value(record, n, metric))
+    }
+    marks = {label: "=" for label, place in sound.items() if list(sound.values()).count(place) > 1}
+    marks |= dict.fromkeys(doubted, "†")
     return [
-        Cell(value, spread, label in first, marks.get(label, "") if value != numbers.MISSING else "")
+        Cell(value, spread, label in first, marks.get(label, ""))
         for label, (value, spread) in zip(record.filters, shown, strict=True)
     ]
 
@@ -66,8 +66,8 @@ def key(rows: Sequence[Sequence[Cell]], bars: str) -> list[str]:
     every = [cell for row in rows for cell in row[1:]]
     signs = {
         f"± is {bar_name(bars)}.": any(cell.spread for cell in every),
-        "Bold is first place.": any(cell.best for cell in every),
-        "= is a tie: a paired test cannot tell them apart.": any(cell.mark == "=" for cell in every),
+        "Bold is first place in paired tests.": any(cell.best for cell in every),
+        "= marks a tie.": any(cell.mark == "=" for cell in every),
         "† This interval cannot be trusted, and no winner is called from it.": any(c.mark == "†" for c in every),
         f"{numbers.MISSING} is not defined.": any(cell.text == numbers.MISSING for cell in every),
     }
@@ -94,7 +94,7 @@ def of_measures(
         if not all(map(math.isnan, values)):
             shown = [Cell("" if math.isnan(value) else numbers.number(value)) for value in values]
             rows.append([Cell(what), *shown, *[Cell("")] * len(extra)])
-            terms[what] = text.capital(text.sentence(stick.note))
+            terms[what] = text.capital(text.sentence(stick.note.removeprefix(f"The {what.lower()} is ")))
     terms = {term: meaning for term, meaning in terms.items() if meaning}
     return Table([*heads, *(head for head, _ in extra)], rows, title, key(rows, bars), terms, folded)
 
@@ -104,7 +104,7 @@ def headline(record: Record, bars: str = "interval", timed: bool = True) -> Tabl
     extra = []
     if timed and (times := measures.times(record)):
         shown = [Cell(numbers.duration(times[n]) if n in times else numbers.MISSING) for n in record.filters]
-        extra.append((Column("Time", "per step ↓"), shown))
+        extra.append((Column("Time per step", "↓"), shown))
     table = of_measures(record, measures.headline(record), bars, extra=extra)
     table.notes = ["↑ Higher is better, ↓ lower.", *table.notes]
     floors = [f for n in record.filters if math.isfinite(f := measures.value(record, n, "nci_floor"))]

@@ -13,6 +13,7 @@ from trackeval.report.page import Cell, Column, Table
 from trackeval.results.record import Record
 
 _NAME_WIDTH = 26
+_MOST_NOTICES = 5
 
 
 def show(record: Record, bars: str = "interval", console: Console | None = None) -> None:
@@ -26,7 +27,10 @@ def show(record: Record, bars: str = "interval", console: Console | None = None)
     points = Grid.grid(padding=(0, 2))
     points.add_column(no_wrap=True, style="dim")
     points.add_column(overflow="fold")
-    for topic, point in [*said.points, *(("Notice", notice) for notice in verdict.notices(record))]:
+    notices = verdict.notices(record)
+    if len(notices) > _MOST_NOTICES + 1:
+        notices[_MOST_NOTICES:] = [f"The report has {len(notices) - _MOST_NOTICES} more."]
+    for topic, point in [*said.points, *(("Notice", notice) for notice in notices)]:
         points.add_row(_text(topic), _text(point))
     if checked := [check for check in record.cross_checks if check.disagreement <= check.tolerance]:
         libraries = text.listed(list(dict.fromkeys(check.library for check in checked)))

@@ -3,7 +3,9 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from trackeval.metrics.words import listed as listed
 
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
@@ -56,7 +58,7 @@ def _latex_character(char: str) -> str:
     return f"{{[}}U+{ord(char):04X}{{]}}"
 
 
-def drawn(text: str, width: int = 60, lines: int = 3) -> str:
+def drawn(text: str, width: int = 66, lines: int = 2) -> str:
     """Text for matplotlib, wrapped, in which `$` starts no mathematics. A very long name loses its middle."""
     text = plain(text)
     if len(text) > width * lines:
@@ -73,13 +75,6 @@ def file_name(text: str, taken: Iterable[str] = ()) -> str:
         count += 1
         name = f"{stem}-{count}"
     return name
-
-
-def listed(items: Sequence[str], most: int = 12) -> str:
-    """'a', 'a and b', 'a, b and c'."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return "".join(items) if len(items) < 2 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,10 +3,11 @@
 from functools import partial
 
 from trackeval.metrics.catalogue import describe
-from trackeval.report import figures, measures, numbers, style, tables, text
+from trackeval.report import figures, measures, numbers, style, tables, text, verdict
 from trackeval.report.figures import lines
 from trackeval.report.figures.sample import position
 from trackeval.report.page import Cell, Column, Part, Table
+from trackeval.report.style import Plot
 from trackeval.results.record import Record
 from trackeval.results.tables import BARS
 
@@ -20,10 +21,17 @@ def _shading(record: Record, metric: str, bars: str | None) -> str:
     curves = measures.curves(record, metric)
     said = ""
     if bars and record.runs > 1:
-        said = f" Shading: {BARS[bars]}." if len(curves) <= lines.MOST_BANDS else " Error bars are in steps.csv."
+        said = (
+            f" Shading: {BARS[bars]}." if len(curves) <= lines.MOST_BANDS else " Error bars are left off, for clarity."
+        )
     if max(len(curve.x) for curve in curves.values()) > lines.POINTS:
         said += " Neighbouring steps are averaged."
     return said
+
+
+def by_step(record: Record, metric: str, caption: str, bars: str, name: str = "") -> Plot:
+    draw = partial(figures.by_step, record, metric, bars=bars)
+    return style.plot(name or metric, caption + _shading(record, metric, bars), draw)
 
 
 def one_run(record: Record, bars: str) -> list[Part]:
@@ -31,7 +39,7 @@ def one_run(record: Record, bars: str) -> list[Part]:
         return []
     where, run = position(record), f"Run {sample.run}"
     moded = sample.modes is not None and len(record.layout.modes) > 1
-    key = f" Grey marks the true mode where it is not {record.layout.modes[0]}." if moded else ""
+    key = f" The true mode is {record.layout.modes[0]} except where marked." if moded else ""
     plots = [style.plot("trajectory", f"{run}: the truth and each estimate.{key}", partial(figures.trajectory, record))]
     if len(where) > 2:
         draw = partial(figures.trajectory, record, components=where[2:3])
@@ -72,7 +80,8 @@ def error(record: Record, bars: str) -> list[Part]:
         parts += tables.annotated(
             record, ["coverage", "failed_runs", "diverged"], bars, "Lost and worst runs", extra=_worst(record)
         )
-    return parts
+    tails = [(label, verdict.possible_tail(scores)) for label, scores in record.filters.items()]
+    return [*parts, *measures.by_statement(record, tails)]
 
 
 def _by_group(record: Record, names: tuple[str, ...], suffix: str, bars: str, title: str, folded: bool) -> list[Table]:
@@ -104,11 +113,7 @@ def information(record: Record, bars: str) -> list[Part]:
     parts: list[Part] = []
     if measures.curves(record, "mi"):
         caption = "Mutual information between the cells of truth and estimate, across runs, at each sampled step."
-        parts.append(
-            style.plot(
-                "information", caption + _shading(record, "mi", bars), partial(figures.information, record, bars=bars)
-            )
-        )
+        parts.append(by_step(record, "mi", caption, bars, "information"))
     rates = {label: scores.rate for label, scores in record.filters.items() if scores.rate}
     if rates:
         low, high = next(iter(rates.values())).fitted

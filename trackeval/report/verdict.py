@@ -3,6 +3,7 @@
 import math
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.scores import Scores
 from trackeval.report import measures, numbers, tables, text
 from trackeval.report.page import Verdict
 from trackeval.results import ranking
@@ -50,8 +51,15 @@ def notices(record: Record) -> list[str]:
         first = f" The first error: {scores.first_failure[:400]}" if scores.first_failure else ""
         if lost > 0 or first:
             said.append((label, f"lost {numbers.number(lost)} of {text.counted(record.runs, 'run')}.{first}"))
-    said += [(label, notice) for label, scores in record.filters.items() for notice in scores.notices]
+    said += [
+        (label, n) for label, scores in record.filters.items() for n in scores.notices if n != possible_tail(scores)
+    ]
     return measures.by_statement(record, said)
+
+
+def possible_tail(scores: Scores) -> str:
+    """The notice that rare runs could dominate a mean. Until some do, the † is warning enough at the top."""
+    return "" if scores.tail_notice.startswith("A few runs dominate") else scores.tail_notice
 
 
 def _titles(metrics: list[str]) -> str:
@@ -83,7 +91,7 @@ def _winners(record: Record, metrics: list[str]) -> dict[str, list[str]]:
 
 def headline(record: Record) -> str:
     deciding = measures.defined(record, *measures.deciding(record))
-    if not deciding:
+    if not measures.defined(record, "rmse", "accuracy") or not deciding:
         return "There is nothing to measure: no estimate matches the truth."
     orders = {metric: ranking.rank(record, metric) for metric in deciding}
     leader = orders[deciding[-1]][0].filter
@@ -115,9 +123,9 @@ def _margin(record: Record, metric: str) -> str:
     gap = _amount(record, metric, abs(pair.value), (pair.high - pair.low) / 2, change=True)
     if pair.verdict == "worse":
         return f"{start}{pair.against} leads {pair.filter} by {gap} ({_share(record, pair)}{_p(pair)})."
-    start += f"{pair.against} and {pair.filter} cannot be told apart"
     if pair.note:
-        return f"{start}: {pair.note}."
+        return f"{start}there is no verdict between {pair.against} and {pair.filter}: {pair.note}."
+    start += f"{pair.against} and {pair.filter} cannot be told apart"
     needed = text.counted(pair.runs_needed or 0, measures.unit_of_test(record))
     return f"{start} (a gap of {gap}, {_p(pair)})" + (f"; about {needed} would settle it." if pair.runs_needed else ".")
 
@@ -129,49 +137,51 @@ def _p(pair: Difference) -> str:
 
 def _share(record: Record, pair: Difference) -> str:
     rival = measures.value(record, pair.filter, pair.metric)
-    comparable = pair.metric.startswith("rmse") and rival > 0 and not pair.note
+    comparable = "rmse" in pair.metric and rival > 0 and not pair.note
     return f"{numbers.number(100 * abs(pair.value) / rival, 2)}% lower, " if comparable else ""
 
 
+def _leaders(record: Record) -> list[str]:
+    """The winners; if there are none, the first by the last deciding measure."""
+    deciding = measures.deciding(record)
+    return list(_winners(record, deciding)) or [place.filter for place in ranking.rank(record, deciding[-1])[:1]]
+
+
 def _elsewhere(record: Record) -> str:
-    rest = [metric for metric in measures.headline(record) if metric not in measures.deciding(record)]
-    won = _winners(record, rest)
-    if _winners(record, measures.deciding(record)):  # then a rival's wins are among the cautions
-        won = {label: metrics for label, metrics in won.items() if label == _leader(record)}
+    deciding = measures.deciding(record)
+    won = _winners(record, [metric for metric in measures.headline(record) if metric not in deciding])
+    if len(best := _winners(record, deciding)) == 1:  # then a rival's wins are among the cautions
+        won = {label: metrics for label, metrics in won.items() if label in best}
     return " ".join(f"{label} is best by {_titles(metrics)}." for label, metrics in won.items())
 
 
-def _leader(record: Record) -> str | None:
-    """The winner if there is one; otherwise the first by the last deciding measure."""
-    deciding = measures.deciding(record)
-    order = [*_winners(record, deciding), *(place.filter for place in ranking.rank(record, deciding[-1]))]
-    return order[0] if order else None
-
-
 def _cost(record: Record) -> str:
-    times, leader = measures.times(record), _leader(record)
-    if leader not in times:
-        return ""
-    quickest = min(times, key=lambda label: times[label])
-    said = f"{leader} takes {numbers.duration(times[leader])} a step"
-    if quickest == leader:
-        return f"{said}, the least of all." if len(times) > 1 else f"{said}."
-    return f"{said}, {numbers.number(times[leader] / times[quickest], 2)} times as long as {quickest}, the quickest."
+    times, said = measures.times(record), []
+    for leader in filter(times.__contains__, _leaders(record)):
+        quickest = min(times, key=times.__getitem__)
+        ratio, against = times[leader] / times[quickest], ""
+        if quickest != leader:
+            against = f", {'about' if ratio < 1.1 else numbers.number(ratio, 2) + ' times'} as long as {quickest}"
+        said.append(
+            f"{leader} takes {numbers.duration(times[leader])} a step{against}{', the quickest' * (len(times) > 1)}."
+        )
+    return " ".join(said)
 
 
 def _room(record: Record) -> str:
-    metric, leader = measures.errors(record)[0], _leader(record)
-    gaps = []
-    for what, stick in measures.yardsticks(record).items():
-        mark = measures.yardstick(stick, metric)
-        if leader is not None and mark > 0 and math.isfinite(ratio := measures.value(record, leader, metric) / mark):
-            far = (
-                f"{numbers.number(ratio, 2)} times"
-                if ratio >= 3
-                else f"{abs(ratio - 1):.1%} {'above' if ratio > 1 else 'below'}"
-            )
-            gaps.append(f"{far} the {what.lower()}")
+    metric, gaps = measures.errors(record)[0], []
+    for leader in _leaders(record)[-1:]:  # the last is the one that leads on error
+        for what, stick in measures.yardsticks(record).items():
+            mark = measures.yardstick(stick, metric)
+            if mark > 0 and math.isfinite(ratio := measures.value(record, leader, metric) / mark):
+                gaps.append(f"{_relative(ratio)} the {what.lower()}")
     return f"The {describe(metric).title} of {leader} is {text.listed(gaps)}." if gaps else ""
+
+
+def _relative(ratio: float) -> str:
+    if ratio >= 3:
+        return f"{numbers.number(ratio, 2)} times"
+    return "less than 1% of" if ratio < 0.01 else f"{abs(ratio - 1):.1%} {'above' if ratio > 1 else 'below'}"
 
 
 def _baseline(record: Record) -> str:
@@ -199,15 +209,15 @@ def _cautions(record: Record) -> list[str]:
 
 
 def _dissent(record: Record) -> str:
-    """Where the leader loses; failing that, whether the measures order the others differently."""
-    leader = _leader(record)
+    """Where a sole winner loses; failing that, whether the measures order any pair differently."""
+    best = list(_winners(record, measures.deciding(record)))
     medians = [metric.replace("rmse", "median", 1) for metric in measures.errors(record)]
     lost: dict[str, list[str]] = {}
-    for metric in measures.defined(record, *measures.headline(record), *medians):
-        behind = measures.behind_leader(record, metric)
-        if upset := next((pair for pair in behind if pair.filter == leader and pair.verdict == "worse"), None):
-            lost.setdefault(upset.against, []).append(metric)
+    for metric in measures.defined(record, *measures.headline(record), *medians) if len(best) == 1 else ():
+        for pair in measures.behind_leader(record, metric):
+            if pair.filter == best[0] and pair.verdict == "worse":
+                lost.setdefault(pair.against, []).append(metric)
     if lost:
-        return " ".join(f"{rival} beats {leader} on {_titles(metrics)}." for rival, metrics in lost.items())
-    pairs = len(ranking.disagreements(record))
+        return " ".join(f"{rival} beats {best[0]} on {_titles(metrics)}." for rival, metrics in lost.items())
+    pairs = len(ranking.disagreements(record)) if len(best) < 2 else 0
     return f"The measures order {text.counted(pairs, 'pair')} of {measures.subject(record)}s differently." * bool(pairs)

@@ -25,7 +25,7 @@ def counts(classification: Classification) -> tuple[Array, list[str]]:
 
 
 def confusion(record: Record, ax: "Axes | None" = None, filter: str | None = None) -> "Axes":
-    """What one filter, by default the most accurate, made of each true class."""
+    """What one filter, by default the most accurate that names more than one class, made of each true class."""
     known = measures.classifications(record)
     if not known:
         raise lines.nothing("classification")
@@ -57,14 +57,14 @@ def confusion(record: Record, ax: "Axes | None" = None, filter: str | None = Non
         )
     every = -(-len(classes) // 14)
     upright = max(map(len, columns)) * len(columns[::every]) > 44 and len(columns) > 4
-    width = 16 if upright else max(40 // len(columns[::every]), 4)
+    width = 22 if upright else max(40 // len(columns[::every]), 4)
     ax.set_xticks(
         np.arange(0.5, len(columns), every),
         [text.drawn(name, width, 1 if upright else 3) for name in columns[::every]],
         rotation=90 * upright,
     )
     tall = 3 if len(classes) <= 4 else 1
-    ax.set_yticks(np.arange(0.5, len(classes), every), [text.drawn(name, 16, tall) for name in classes[::every]])
+    ax.set_yticks(np.arange(0.5, len(classes), every), [text.drawn(name, 22, tall) for name in classes[::every]])
     ax.set(xlim=(0, len(columns)), ylim=(len(classes), 0), ylabel="Truth")
     ax.set_xlabel(text.drawn(f"Named by {label}", 38))
     ax.grid(False)
@@ -102,7 +102,8 @@ def rejection(record: Record, ax: "Axes | None" = None) -> "Axes":
         raise lines.nothing("error-against-rejection curve")
     ax = style.axes(ax)
     for label, curve in curves.items():
-        lines.filter_line(ax, record, label, curve.x, curve.y)
+        steady = curve.x <= max(0.95, curve.x[0])  # beyond, too few answers are left to give a rate
+        lines.filter_line(ax, record, label, curve.x[steady], curve.y[steady])
     ax.set(xlabel="Share rejected", ylabel="Error among the rest", xlim=(-0.02, 1.02), ylim=(0, None))
     style.legend(ax)
     return ax

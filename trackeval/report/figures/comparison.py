@@ -11,7 +11,7 @@ from trackeval.results.record import Record
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_NAME_WIDTH = 24
+_NAME_WIDTH = 34
 
 
 def differences(record: Record, ax: "Axes | None" = None, metric: str | None = None) -> "Axes":
@@ -29,10 +29,12 @@ def differences(record: Record, ax: "Axes | None" = None, metric: str | None = N
             lines.drawable(pair.value), row, look["marker"], color=look["color"], markerfacecolor=face, markersize=4.5
         )
     ax.axvline(0, color=style.INK, linewidth=0.7, zorder=1.9)
-    names = [text.drawn(pair.filter + ("" if pair.trusted else " †"), _NAME_WIDTH) for pair in behind]
+    names = [text.drawn(pair.filter, _NAME_WIDTH) + ("" if pair.trusted else "†") for pair in behind]
     ax.set_yticks(range(len(behind)), names, linespacing=0.95)
     ax.set_ylim(len(behind) - 0.4, -0.6)
     ax.margins(x=0.06)
+    if not any(0 < abs(pair.value) < np.inf for pair in behind):
+        ax.set_xlim(-1, 1)
     ax.locator_params("x", nbins=4)
     ax.grid(False, axis="y")
     ax.set_xlabel(f"{lines.axis_name(record, metric, 38)}\nless that of {text.drawn(behind[0].against, 28)}")
@@ -41,7 +43,7 @@ def differences(record: Record, ax: "Axes | None" = None, metric: str | None = N
 
 def differences_height(record: Record) -> float:
     """Inches that the rows of `differences` need."""
-    tallest = max(text.drawn(f"{label} †", _NAME_WIDTH).count("\n") + 1 for label in record.filters)
+    tallest = max(text.drawn(label, _NAME_WIDTH).count("\n") + 1 for label in record.filters)
     return max((len(record.filters) - 1) * (0.06 + 0.115 * tallest), 0.9)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trackeval.metrics.catalogue import describe
 from trackeval.metrics.values import Measure
 from trackeval.report import measures, style, text
 from trackeval.report.figures import lines
@@ -30,10 +31,11 @@ def error(record: Record, ax: "Axes | None" = None, metric: str | None = None, b
     """RMSE by step, between the known-mode bound and the raw measurement."""
     metric = metric or measures.errors(record)[0]
     ax = _curves(record, metric, ax, bars)
+    ceiling = 10 * ax.dataLim.y1  # raw measurements can be off by any amount, as crossed bearings are
     for (name, yardstick), look in zip(measures.yardsticks(record).items(), (_REFERENCE, _RAW), strict=True):
         if curve := yardstick.curves.get(metric):
             ax.plot(lines.pooled(curve.x), lines.pooled(curve.value), label=name.lower(), **look)
-    lines.widen_if_skewed(ax)
+    lines.widen_if_skewed(ax, ceiling)
     style.legend(ax)
     return ax
 
@@ -160,7 +162,7 @@ def _points(ax: "Axes", x: np.ndarray, y: np.ndarray, low: np.ndarray, high: np.
 def _curves(record: Record, metric: str, ax: "Axes | None", bars: str | None) -> "Axes":
     from matplotlib.ticker import MaxNLocator
 
-    curves = measures.curves(record, metric)
+    curves, described = measures.curves(record, metric), describe(metric)
     if not curves:
         raise lines.nothing(f"'{metric}' by step")
     ax = style.axes(ax)
@@ -168,8 +170,10 @@ def _curves(record: Record, metric: str, ax: "Axes | None", bars: str | None) ->
         x = lines.pooled(curve.x)
         lines.filter_line(ax, record, label, x, lines.pooled(curve.value))
         if bars and len(curves) <= lines.MOST_BANDS:
-            low, high = map(lines.pooled, tables.band(record, curve, bars))
+            low, high = (
+                lines.pooled(end).clip(described.lowest, described.highest) for end in tables.band(record, curve, bars)
+            )
             lines.band(ax, x, low, high, lines.look(record, label)["color"])
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     ax.set(xlabel="Step", ylabel=lines.axis_name(record, metric))
     return ax

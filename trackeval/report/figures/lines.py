@@ -62,14 +62,16 @@ def band(ax: "Axes", x: Array, low: Array, high: Array, colour: str) -> None:
         ax.update_datalim([(0, np.quantile(low[known], 0.1)), (0, np.quantile(high[known], 0.9))], updatex=False)
 
 
-def widen_if_skewed(ax: "Axes") -> None:
+def widen_if_skewed(ax: "Axes", ceiling: float = np.inf) -> None:
     """A logarithmic axis where a spike, or one poor filter, would flatten everything else."""
     curves = [y[y > 0] for y in (np.asarray(line.get_ydata(), float) for line in ax.lines)]
     if curves := [y for y in curves if len(y)]:
         top, typical = max(y.max() for y in curves), min(np.median(y) for y in curves)
-        if top > 15 * typical:
+        if top > 12 * typical and ceiling > typical:
             ax.set_yscale("log")
-            ax.set_ylim(max(min(y.min() for y in curves), typical / 100) / 1.2, top * 1.2)
+            low, high = max(min(y.min() for y in curves), typical / 100), min(top, ceiling)
+            margin = (high / low) ** 0.05
+            ax.set_ylim(low / margin, high * margin)
             style.log_scale(ax, "y")
 
 

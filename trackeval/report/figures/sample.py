@@ -7,7 +7,7 @@ import numpy as np
 
 from trackeval.errors import InputError, suggest
 from trackeval.report import style, text
-from trackeval.report.figures.lines import filter_line, nothing, widen_if_skewed
+from trackeval.report.figures.lines import drawable, filter_line, nothing, widen_if_skewed
 from trackeval.results.record import Record, SampleRun
 
 if TYPE_CHECKING:
@@ -46,10 +46,18 @@ def trajectory(
     else:
         _path_by_mode(ax, record, sample, *points(sample.truth))
         ax.set_xlabel(_axis_name(record, names[0]))
-        if record.layout.units.get(names[0]) == record.layout.units.get(names[1]):
-            ax.set_aspect("equal", adjustable="datalim")
     if sample.measured is not None and np.isfinite(sample.measured[:, picked]).all(axis=1).any():
         ax.plot(*points(sample.measured), ".", color=style.INK, markersize=1, label="measured", zorder=2.5)
+    # A diverged estimate or a wild measurement leaves the frame, and does not shrink the path to a dot.
+    ax.ignore_existing_data_limits = True
+    for states in (sample.truth, *sample.means.values(), sample.measured):
+        if states is not None:
+            ax.update_datalim(np.transpose(points(states))[_near(states[:, picked], sample.truth[:, picked])])
+    ax.autoscale_view()
+    across, up = ax.dataLim.size
+    # True to scale, unless that would leave the path a sliver.
+    if len(names) == 2 and _unit(record, names[0]) == _unit(record, names[1]) and across / 8 < up < 1.5 * across:
+        ax.set_aspect("equal", adjustable="datalim")
     ax.set_ylabel(_axis_name(record, names[-1]))
     style.legend(ax)
     return ax
@@ -103,6 +111,14 @@ def _indices(record: Record, names: Sequence[str]) -> list[int]:
     return [record.layout.state.index(name) for name in names]
 
 
+def _near(points: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Which points lie within the size of the true path from it, or within a few times their usual distance."""
+    distance = np.abs(drawable(points) - truth).max(axis=1)
+    if not (known := np.isfinite(distance)).any():
+        return known
+    return distance <= max(np.ptp(truth[known], axis=0).max() / 2, 8 * np.median(distance[known]))
+
+
 def _lone(sample: SampleRun) -> dict:
     return {"marker": "o"} if len(sample.times) == 1 else {}
 
@@ -123,7 +139,7 @@ def _time_axis(ax: "Axes", sample: SampleRun) -> None:
     ax.set_xlabel("Time")
     if abs(start) > 1e3 * span > 0:
         ax.xaxis.set_major_locator(FixedLocator(start + np.asarray(MaxNLocator(6).tick_values(0, span))))
-        ax.xaxis.set_major_formatter(lambda time, _: f"{time - start:.4g}")
+        ax.xaxis.set_major_formatter(lambda time, _: f"{time - start:.6g}")
         ax.set_xlabel(f"Time since {start:.13g}")
 
 
