@@ -184,6 +184,12 @@ def test_heavy_tails_are_told_from_light_ones(draw, heavy):
     assert Tail.of(by_run, np.ones(len(by_run)), 0).heavy() == heavy
 
 
+def test_short_runs_do_not_look_like_a_heavy_tail():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(1, 30, 10_000)
+    assert not Tail.of(rng.chisquare(rows), rows, 0).heavy()
+
+
 def test_the_tail_shape_is_that_of_a_generalised_pareto():
     by_run = stats.genpareto(0.25).ppf((np.arange(10_000) + 0.5) / 10_000)
     assert Tail.of(by_run, np.ones(10_000), 0).shape(2000) == approx(0.25, abs=0.005)

@@ -126,6 +126,7 @@ def edited(**changes):
     ("name", "damage", "message"),
     [
         ("result.json", edited(format=99, novelty=1), "format 99.*newer trackeval"),
+        ("result.json", edited(kind="sweep"), "at-\\* folders"),
         ("result.json", edited(runs="many"), "damaged.*field runs"),
         ("result.json", lambda path: path.write_bytes(path.read_bytes()[:99]), "damaged.*not valid JSON"),
         ("result.json", lambda path: path.write_text("[]"), "not a trackeval result"),

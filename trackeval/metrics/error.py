@@ -125,10 +125,10 @@ def finish(layout: Layout, sums: Sums, steps: int) -> Scores:
     by_step["coverage"] = sums.curve("rows", "wanted", steps)
     tail, whole = sums.tails["rmse"], sums.overall["rmse"].sum()
     worst = [
-        WorstRun(run=run, rmse=np.sqrt(mean), share=mean * rows / whole if 0 < whole < np.inf else np.nan)
-        for run, mean, rows in zip(tail.runs[:10], tail.values, tail.rows, strict=False)
+        WorstRun(run=run, rmse=np.sqrt(squares / rows), share=squares / whole if 0 < whole < np.inf else np.nan)
+        for run, squares, rows in zip(tail.runs[:10], tail.sums, tail.rows, strict=False)
     ]
-    return Scores(measures=found, curves=by_step, worst_runs=worst)
+    return Scores(measures=found, curves=by_step, worst_runs=sorted(worst, key=lambda run: -run.rmse))
 
 
 def _diverged(sums: Sums) -> Measure:

@@ -13,31 +13,36 @@ HEAVY = 0.1
 
 
 class Tail(Data):
-    """Of each run's own mean: the largest, first, and the moments of all."""
+    """The runs that pull a mean up most, worst first, and the moments of all."""
 
-    values: Stored
+    values: Stored  # each run's own mean, drawn towards the overall one if the run has fewer rows than is usual
     runs: Stored
-    rows: Stored  # behind each of `values`
+    sums: Stored
+    rows: Stored
     moments: Stored  # count, sum and sum of squares
 
     @classmethod
+    @np.errstate(all="ignore")
     def of(cls, sums: Array, rows: Array, first_run: int) -> "Tail":
         scored = np.flatnonzero(rows)
-        means = sums[scored] / rows[scored]
-        moments = np.array([len(means), means.sum(), (means * means).sum()])
-        return cls._largest(means, first_run + scored, rows[scored], moments)
+        sums, rows = sums[scored], rows[scored]
+        usual, mean = rows.sum() / len(rows), np.nan_to_num(sums.sum() / rows.sum(), posinf=0)
+        values = (sums + mean * (usual - rows)) / usual
+        moments = np.array([len(values), values.sum(), (values * values).sum()])
+        return cls._largest(moments, values=values, runs=first_run + scored, sums=sums, rows=rows)
 
     @classmethod
-    def _largest(cls, values: Array, runs: Array, rows: Array, moments: Array) -> "Tail":
+    def _largest(cls, moments: Array, **by_run: Array) -> "Tail":
+        values = by_run["values"]
         near = np.arange(len(values))
         if len(values) > KEPT:
             near = np.flatnonzero(~(values < np.partition(values, -KEPT)[-KEPT]))
         order = near[np.argsort(-values[near], kind="stable")[:KEPT]]
-        return cls(values=values[order], runs=runs[order], rows=rows[order], moments=moments)
+        return cls(moments=moments, **{name: each[order] for name, each in by_run.items()})
 
     def __add__(self, other: "Tail") -> "Tail":
-        values, runs, rows = (np.append(getattr(self, key), getattr(other, key)) for key in ("values", "runs", "rows"))
-        return self._largest(values, runs, rows, self.moments + other.moments)
+        joined = {name: np.append(each, getattr(other, name)) for name, each in self if name != "moments"}
+        return self._largest(self.moments + other.moments, **joined)
 
     @np.errstate(all="ignore")
     def dominant(self) -> tuple[int, float]:

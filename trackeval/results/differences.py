@@ -161,7 +161,7 @@ def _minding_losses(record: Record, row: Difference) -> Difference:
     if not abs(lead) > 0 or row.metric in _ABOUT_LOSSES or math.isnan(row.value):
         return row
     sparser, its_win = (row.against, "worse") if lead > 0 else (row.filter, "better")
-    note = f"{sparser} has estimates for {100 * abs(lead):.2g}% fewer of the rows"
+    note = f"{sparser} has estimates for {100 * abs(lead):.3g}% fewer of the rows"
     if row.verdict == its_win and abs(lead) > SHORTFALL:
         return replace(row, verdict="cannot tell", note=f"{note}, and may have lost the hard ones")
     return replace(row, note="; ".join(filter(None, (row.note, note))))

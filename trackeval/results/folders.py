@@ -71,7 +71,7 @@ def _listed(folder: Path) -> set[str]:
     """The files that a folder's INDEX claims, and that lie inside it. None, if the INDEX is not ours."""
     try:
         content = json.loads((folder / INDEX).read_bytes())
-        names = {INDEX, *content["files"]} if "arrays_sha256" in content else set()
+        names = {INDEX, *content["files"]} if "arrays_sha256" in content or content["kind"] == "sweep" else set()
         plain = (name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts)
         return {name for name in plain if (folder / name).parent.resolve().is_relative_to(folder.resolve())}
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
@@ -89,7 +89,8 @@ def _move_into_place(folder: Path) -> None:
         for name in old - new:
             with suppress(OSError):
                 (folder / name).unlink()
-                (folder / name).parent.rmdir()  # only if that left it empty
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()  # only if that left it empty
         # INDEX goes last: until then, the old and the new list are both at hand.
         for name in sorted(new, key=INDEX.__eq__):
             if (committed / name).exists():

@@ -82,6 +82,8 @@ def _read(folder: Path) -> Record:
             f"{folder}: the result has format {version}, and this trackeval reads up to {FORMAT}. "
             "Open it with a newer trackeval."
         )
+    if content.get("kind") == "sweep":
+        raise InputError(f"{folder}: this is a sweep. Give one of its results, which are the at-* folders inside it.")
     if not (path := folders.current(folder, ARRAYS)).is_file():
         raise ValueError(f"{ARRAYS} is missing")
     packed = path.read_bytes()
