@@ -116,6 +116,12 @@ def polar(across, span, range_error, bearing_error):
     return Case(draw, lambda: np.log2(1 + (across / range_error) ** 2) / 2 + along)
 
 
+def steady_speed(rng, runs):
+    heading = rng.uniform(0, 2 * np.pi, runs)
+    velocity = 40 * np.column_stack([np.cos(heading), np.sin(heading)])
+    return velocity, velocity + 2 * rng.normal(size=(runs, 2))
+
+
 def parabola():
     def draw(rng, runs):
         u = rng.normal(size=(runs, 2)) * [2000, 50]
@@ -206,6 +212,7 @@ CASES = {
     "truth on a parabola": parabola(),
     "truth on a thin arc": polar(200, 1.5, 20, 2e-4),
     "truth on a thin ring": polar(200, 2 * np.pi, 20, 2e-4),
+    "steady speed at any heading": counted(steady_speed),
     "range and bearing errors, 20 to 1": polar(20_000, 2 * np.pi, 20, 4e-3),
     "error depends on the mode": by_mode(lambda x, e, mode: x + e * 4.0**mode / 2),
     "mirrored in one mode": by_mode(lambda x, e, mode: np.where(mode == 1, -x, x) + e),

@@ -8,9 +8,10 @@ import sys
 import numpy as np
 from information_cases import gaussian, plain_count
 
+import trackeval
 from trackeval.metrics.information import arrays, measures
 from trackeval.metrics.information.grid import GridRequest
-from trackeval.metrics.values import half_width
+from trackeval.results.differences import subtract
 
 RUNS = 10_000
 
@@ -56,16 +57,37 @@ def difference(truth, first, second):
     layout, true, estimates = arrays.samples(truth, {"first": first, "second": second})
     plan = measures.plan(GridRequest(d_max=len(layout.state)), layout, 1.0, true, estimates, sweep=False)
     a, b = (each.measures["mi"] for each in measures.finish(plan, measures.total(plan, 0, true, estimates)).values())
-    return a.value - b.value, float(half_width(a.left_out - b.left_out))
+    gap = subtract(a, b)
+    return gap.value, gap.interval()[1] - gap.value
+
+
+def example5(repeats):
+    """The differences at step 10, and the plain count's on all the repeats' runs together."""
+    scenario, found, kept = trackeval.load_scenario("example5", 10), [], []
+    for seed in range(repeats):
+        block = trackeval.simulate(scenario, RUNS, seed)
+        pairs = [(block.truth[:, -1], block.modes[:, -1])]
+        for name in ("gpb2", "imm"):
+            estimates = trackeval.track(scenario, block.measurements, name)
+            pairs.append((estimates.mean[:, -1], estimates.mode_probabilities[:, -1].argmax(axis=1)))
+        found.append(difference(*pairs))
+        kept.append([np.column_stack([np.floor(state), mode]).astype(np.int16) for state, mode in pairs])
+    truth, first, second = np.concatenate(kept, axis=1)
+    return found, plain_count(truth, first) - plain_count(truth, second)
+
+
+def row(name, found, exact):
+    value, half = np.transpose(found)
+    covered = np.mean(np.abs(value - exact) <= half)
+    print(f"| {name} | {exact:.4f} | {value.mean() - exact:+.4f} | {half.mean():.4f} | {covered:.1%} |", flush=True)
 
 
 def main(repeats=1000):
-    print("| Pair | Exact difference, bits | Mean error | Half-width | Covered |\n|---|--:|--:|--:|--:|")
+    print("| Pair | Reference, bits | Mean error | Half-width | Covered |\n|---|--:|--:|--:|--:|")
     for index, (name, (draw, reference)) in enumerate(PAIRS.items()):
-        rng, exact = np.random.default_rng(index), reference()
-        value, half = np.transpose([difference(*draw(rng, RUNS)) for _ in range(repeats)])
-        covered = np.mean(np.abs(value - exact) <= half)
-        print(f"| {name} | {exact:.4f} | {value.mean() - exact:+.4f} | {half.mean():.4f} | {covered:.1%} |", flush=True)
+        rng = np.random.default_rng(index)
+        row(name, [difference(*draw(rng, RUNS)) for _ in range(repeats)], reference())
+    row("Example 5 at step 10, GPB2 minus IMM", *example5(repeats))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ HARD = [
     "cubic curve", "saturating curve", "exponential curve", "cube-root curve", "sign lost",
     "truth on 3 values, 2 components", "truth 0 in 30% of runs", "truth in 5 clusters, 2 components",
     "a constant component", "truth on a parabola", "truth on a thin arc", "error depends on the mode",
-    "mirrored in one mode", "mode shows in the state, none reported",
+    "mirrored in one mode", "mode shows in the state, none reported", "steady speed at any heading",
 ]  # fmt: skip
 
 
@@ -54,6 +54,12 @@ def test_hard_cases(name):
     true_modes, guesses = modes or (None, None)
     mi = of_joint(truth, true_modes, estimate, guesses, scales=1).mi
     assert mi.value == pytest.approx(cases.CASES[name].reference(), abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["truth on a thin ring", "steady speed at any heading"])
+def test_a_ring_is_found_with_few_runs(name):
+    mi = of_vectors(*cases.CASES[name].draw(np.random.default_rng(1), 400), scales=1).mi
+    assert mi.value == pytest.approx(cases.CASES[name].reference(), abs=0.4)
 
 
 def test_runs_in_sorted_order_give_the_same_accuracy():

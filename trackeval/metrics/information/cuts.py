@@ -15,22 +15,29 @@ EVIDENCE = 18.0  # chi-square with three degrees of freedom: about one cut in 2,
 
 
 @helper
-def label_cut(work: Array, slopes: int, labels: int, runs: int, least: float, head: Array) -> tuple[int, float]:
-    """Modes part the runs without a test, so that all filters get much the same tree."""
-    for a in range(slopes + 1, slopes + labels + 1):
+def untested_cut(
+    work: Array, slopes: int, labels: int, halve: int, runs: int, least: float, head: Array
+) -> tuple[int, float]:
+    """Modes part the runs, so that all filters get much the same tree.
+
+    So does the median of row `halve`: errors in range and bearing lean opposite ways in neighbouring
+    quadrants, which no single cut shows.
+    """
+    for k in range(labels + (halve > 0)):
+        a, needed = (slopes + 1 + k, least) if k < labels else (halve, 2 * least)
         middle = head[sort_head(work[a], runs, head) // 2]
         for value in (middle - 0.5, middle + 0.5):
             above = 0
             for i in range(runs):
                 above += work[a, i] > value
-            if least < above < runs - least:
+            if needed < above < runs - needed:
                 return a, value
     return 0, 0.0
 
 
 @helper
 def best_cut(
-    work: Array, runs: int, scale: float, exact: bool, least: float, spare: Array, head: Array
+    work: Array, runs: int, scale: float, floor: float, least: float, spare: Array, head: Array
 ) -> tuple[int, float]:
     """The cut across which the residuals differ most, if chance does not explain it.
 
@@ -46,7 +53,7 @@ def best_cut(
         score = spare[k]
         subtract(score, dot(score, work[0], runs) / runs, work[0], runs)
         # The floor stops a tiny but regular pattern, as rounding leaves, from counting as evidence.
-        variance = dot(score, score, runs) / runs + (0.01 if exact else 0.1)
+        variance = dot(score, score, runs) / runs + floor
         subtract(score, 1 - 1 / math.sqrt(variance), score, runs)
 
     best, feature, cut = EVIDENCE, 0, 0.0
@@ -90,7 +97,7 @@ def best_cut(
 def widest_gap(residual: Array, runs: int, least: int, head: Array) -> float:
     """The middle of a gap far wider than the spacing on both its sides, or NaN."""
     known = sort_head(residual, runs, head)
-    best, middle = 4.0, math.nan  # by chance, about one place in 400,000
+    best, middle = 2.5, math.nan  # by chance, about one place in 20,000
     for i in range(least, known - least - 1):
         ratio = (head[i + 1] - head[i] - 1) / (head[i] - head[i - 4] + head[i + 5] - head[i + 1] + 0.5)
         if ratio > best:

@@ -10,7 +10,8 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.metrics.information import counts
-from trackeval.metrics.information.chain import FARTHEST, Cells, cost, describe, shuffled
+from trackeval.metrics.information.chain import Cells, cost
+from trackeval.metrics.information.columns import FARTHEST, describe, shuffled
 
 MOST_COMPONENTS = 12
 # The shares of runs alone in their pair of cells, between which the count hands over to the model.
@@ -29,8 +30,7 @@ class Truth:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         self.runs = cells.boxes.shape[1]
-        described = (describe(component, row) for component, row in enumerate(cells.boxes))
-        self.columns = [column for column in described if column is not None]
+        self.columns = describe(cells.boxes)
         self.enough = self.runs >= fewest_runs(len(self.columns))
         self.company = counts.company(cells.names)
         self.alone = float(np.mean(self.company == 1))

@@ -4,7 +4,10 @@
 """
 
 import math
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numba import njit
@@ -15,9 +18,15 @@ HEAD = 64  # runs arrive shuffled, so the first few give quantiles cheaply
 LEAST_SCALE = 0.3  # rounding to cells alone scatters this much
 
 FLAGS = {"reassoc", "contract"}  # sums may be reordered, so that they vectorise
-# Helpers are compiled into `tree.code` and cached with it: after editing one, touch tree.py.
 _OPTIONS: dict[str, Any] = {"fastmath": FLAGS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 helper = njit(error_model="numpy", **_OPTIONS)
+
+
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compiles with a disk cache. Numba watches only the function's own file, so its name carries the helpers'."""
+    helpers = b"".join(Path(__file__).with_stem(name).read_bytes() for name in ("line", "cuts", "offsets"))
+    function.__qualname__ += f"_{crc32(helpers):08x}"
+    return njit(cache=True, error_model="numpy", fastmath=FLAGS, nogil=True)(function)
 
 
 @helper

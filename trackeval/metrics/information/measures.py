@@ -192,6 +192,7 @@ def _ratio(plan: Plan, mi: Measure, error: Measure, modes_compared: bool) -> Mea
     ratio = Measure(value=value, note=mi.note, trusted=mi.trusted)
     if mi.value > mi.allowance + half_width(mi.left_out):
         ratio.left_out = counts.error_to_information(error.left_out, mi.left_out, plan.alpha)
+        ratio.resolution = value * mi.resolution / mi.value
         ratio.allowance = value * mi.allowance / (mi.value - mi.allowance)
     else:
         ratio.trusted, ratio.note = False, "may be infinite: mi cannot be told from 0"

@@ -76,6 +76,7 @@ def _scores(ns: Array, points: list[Measure], judgement: Measure, axis: str, gri
     left_out = np.stack([point.left_out[:groups] for point in points], axis=1)
     scores = fit(ns, np.array([point.value for point in points]), left_out, judgement.allowance, axis, grid)
     for measure in scores.measures.values():
+        measure.resolution = judgement.resolution
         if not judgement.trusted and not math.isnan(measure.value):
             measure.trusted, measure.note = False, judgement.note
     return scores

@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from trackeval.data import GROUPS, Array
-from trackeval.metrics.information.chain import Cells, shuffled
+from trackeval.metrics.information.chain import Cells
+from trackeval.metrics.information.columns import shuffled
 from trackeval.metrics.information.estimator import MOST_COMPONENTS, Truth, fewest_runs
 from trackeval.metrics.information.grid import cells, varies
 from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.values import Layout, Measure, jackknife
+
+RESOLUTION = 0.001  # bits: the bias of a paired difference, by benchmarks/information_coverage.py
 
 
 @dataclass
@@ -44,6 +47,10 @@ class Step:
         some, truth = self._fewer
         again = truth.entropy() if estimate is None else truth.information(estimate.take(some))
         return float(np.mean(bits[some] - again))
+
+    @cached_property
+    def entropy_drift(self) -> float:
+        return self.drift(self.truth.entropy(), None)
 
     @property
     def steady_error(self) -> float:
@@ -104,7 +111,9 @@ class Ensemble:
             for step, each in zip(self.steps, bits, strict=True)
         ]
         steady = np.array([step.steady_error for step in self.steps])
-        return float(steady.mean() + abs(np.mean(drift))), steady + np.abs(drift)
+        # The two entropies behind the information can drift together, and hide that both are unsure.
+        drifts = np.array([drift, [step.entropy_drift for step in self.steps]])
+        return float(steady.mean() + np.abs(drifts.mean(axis=1)).max()), steady + np.abs(drifts).max(axis=0)
 
     @property
     def few(self) -> bool:
@@ -159,4 +168,6 @@ def judged(measure: Measure, allowance: float, few: bool) -> Measure:
     note = "few runs: if the data is curved or clustered, the figure can be bits off" if few else ""
     if allowance > max(0.5, 0.05 * measure.value):
         note = moves
-    return measure.model_copy(update={"allowance": allowance, "note": note, "trusted": not note})
+    return measure.model_copy(
+        update={"allowance": allowance, "resolution": RESOLUTION, "note": note, "trusted": not note}
+    )

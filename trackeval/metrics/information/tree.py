@@ -8,16 +8,15 @@ line. The result is the length of a code for the column, so a poor tree errs tow
 import math
 
 import numpy as np
-from numba import njit
 
 from trackeval.data import Array
-from trackeval.metrics.information.cuts import best_cut, label_cut, widest_gap
+from trackeval.metrics.information.cuts import best_cut, untested_cut, widest_gap
 from trackeval.metrics.information.line import (
-    FLAGS,
     HEAD,
     dot,
     helper,
     improve,
+    kernel,
     leverage,
     robust_scale,
     sort_head,
@@ -29,15 +28,23 @@ TESTED = 2048  # runs behind each decision to cut; a dependence too faint for th
 DEPTH = 64
 
 
-@njit(cache=True, error_model="numpy", fastmath=FLAGS, nogil=True)
+@kernel
 def code(
-    table: Array, rows: Array, slopes: int, labels: int, exact: bool, members: Array, logs: Array, out: Array
+    table: Array,
+    rows: Array,
+    slopes: int,
+    labels: int,
+    halve: int,
+    exact: bool,
+    members: Array,
+    logs: Array,
+    out: Array,
 ) -> None:
     """Adds each member's cost in nats to `out[0]`, and puts its standardised residual in `out[1]`.
 
     `rows` picks from `table` (row, run): ones, `slopes` regressors, `labels` labels, other features, the
-    residuals of earlier columns, and last the target. `exact` says that the target is a label.
-    `members` are run numbers in random order; they get reordered.
+    residuals of earlier columns, and last the target. `exact` says that the target is a label. `halve` is the
+    row of its own estimate, or 0. `members` are run numbers in random order; they get reordered.
     """
     total, last = len(members), len(rows) - 1
     least = 8 + 3 * slopes
@@ -68,14 +75,15 @@ def code(
 
         feature, cut, gap, share = 0, 0.0, math.nan, tested / size
         if depth < DEPTH and not exact:
-            feature, cut = label_cut(work, slopes, labels, tested, (4 * least + total / 100) * share, head)
+            plenty = (4 * least + total / 100) * share
+            feature, cut = untested_cut(work, slopes, labels, halve if size == total else 0, tested, plenty, head)
             if not feature:
                 gap = widest_gap(residual, tested, slopes + 4, long_head)
         if depth < DEPTH and size >= 2 * least and not feature:
             if not math.isnan(gap):  # which cluster a run is in may itself depend on a feature
                 for i in range(tested):
                     residual[i] = scale * (residual[i] > gap)
-            feature, cut = best_cut(work, tested, scale, exact, least * share, spare, head)
+            feature, cut = best_cut(work, tested, scale, 0.01 if exact else 0.1, least * share, spare, head)
 
         if feature:
             for i in range(size):
