@@ -95,6 +95,7 @@ def test_the_positive_class_of_words_is_the_one_that_scores_high():
     truth, predicted = ["hostile", "neutral", "hostile", "neutral"], ["Hostile", "neutral", "neutral", "neutral"]
     found = values(trackeval.classify(truth, predicted, [0.9, 0.1, 0.4, 0.2]))
     assert (found["recall"], found["auc"]) == (0.5, 1)
+    assert values(trackeval.classify([1, 2, 2], [1, 2, 1], [0.1, 0.9, 0.4]))["auc"] == 1
     assert values(trackeval.classify(truth, predicted, positive="neutral"))["recall"] == 1
 
 
@@ -115,6 +116,9 @@ def test_a_sorted_file_gets_a_binomial_interval_and_runs_a_wider_one():
         ("truth,predicted\nyes,1\nno,0\n", "Spell the classes alike"),
         ("truth,predicted\n1,1\n,0\n", "row 3: 'truth' is empty"),
         ("truth,predicted,score\n1,1,0.9\n0,0,\n", "row 3: 'score' is empty"),
+        ("truth,predicted\ncat,cat\nCAT,cat\ncat,dog\n", "row 3: the truth has"),
+        ("truth,predicted\ncat,cat\ndog,cat\nTotal,\n", "row 4: this looks like a row of totals"),
+        ("truth,predicted\ncat,\ndog,\n", "'predicted' is empty"),
         ("truth,guess\n1,1\n", "no column 'predicted'"),
         ("truth,predicted\n", "no rows"),
     ],

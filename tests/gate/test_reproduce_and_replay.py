@@ -115,7 +115,7 @@ def test_replay_gives_the_very_run_that_was_scored(cli, made):
     worst = trackeval.load_result(made).record.filters["imm"].worst_runs[0]
     assert cli("replay", made, "--run", worst.run, "--out", "run").status == 0
     names = {path.name for path in Path("run").glob("*.*")}
-    assert names == {"replay.html", "scenario.toml", "truth.csv", "measurements.csv", "imm.csv", "truth_.csv"}
+    assert names == {"replay.html", "scenario.toml", "truth.csv", "measurements.csv", "imm.csv", "truth-2.csv"}
     truth, mean = (pd.read_csv(f"run/{name}.csv").query("step > 2")[["x", "vx"]] for name in ("truth", "imm"))
     assert np.sqrt(((truth - mean) ** 2).sum(axis=1).mean()) == pytest.approx(worst.rmse)
     assert cli("replay", made, "--run", 120).status == 2

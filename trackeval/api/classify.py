@@ -57,6 +57,9 @@ def classify(
     for label, file in files.items():
         if len(classes) > 2 and (strays := file.classes[file.true_classes :]):
             scores[label].notices.append(f"Predicted but never true, so counted as errors: {listed(strays)}.")
+        once = np.flatnonzero(np.bincount(file.truth) == 1)
+        if chosen is None and (lone := [file.classes[index] for index in np.setdiff1d(once, file.predicted)]):
+            scores[label].notices.append(f"True once and never predicted, so perhaps misspelt: {listed(lone)}.")
 
     notes = [
         "Precision, recall, F and the ROC measures are plain means over the classes."

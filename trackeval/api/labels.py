@@ -14,7 +14,7 @@ from trackeval.io.table import Table
 
 CLASSES = 256
 _REJECTS = ("?", "reject", "rejected")
-_POSITIVES = ("1", "+1", "true", "yes", "positive", "pos")
+_POSITIVES = ("true", "yes", "positive", "pos")
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,28 @@ def read_labels(table: Table, reject: str | None) -> Labels:
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows.")
     table.refuse(truth < 0, f"'{truth_column}' is empty. Give every item its true label, or remove the row.")
+    if not names:
+        raise InputError(f"{table.name}: the column 'predicted' is empty. Fill it in, with ? for a rejection.")
+    if fold(true_names[truth[-1]]) in ("total", "totals", "sum") and np.count_nonzero(truth == truth[-1]) == 1:
+        raise InputError(f"{table.where([len(table) - 1])}: this looks like a row of totals, not an item. Remove it.")
     if len(true_names) > max(len(table) / 2, 2) and _fractions(true_names):
         raise _scores_as_labels(table, "truth", _fractions(true_names))
     limits.refuse_above(CLASSES, len(true_names), f"{table.name}, different labels in 'truth'")
     if reject is not None and spell(reject) in true_names:
         raise InputError(f"{table.name}: '{reject}' is a true label, so it cannot stand for a rejection.")
 
-    # 'Cat' is the truth's 'cat', unless the truth tells such spellings apart.
-    spellings = {fold(name): name for name in true_names}
+    # 'Cat' is the truth's 'cat', unless both columns tell such spellings apart.
+    spellings: dict[str, str] = {}
+    for name in true_names:
+        other = spellings.setdefault(_key(name), name)
+        if other != name and not {other, name} <= set(names):
+            rarer = min((truth == true_names.index(each) for each in (other, name)), key=np.count_nonzero)
+            table.refuse(
+                rarer, f"the truth has '{other}' and '{name}'. Spell them alike, or if they differ, rename one."
+            )
     rejects = _REJECTS if reject is None else (fold(spell(reject)),)
     meant = [
-        name if name in true_names else spellings.get(fold(name), "" if fold(name) in rejects else name)
+        name if name in true_names else spellings.get(_key(name), "" if fold(name) in rejects else name)
         for name in names
     ]
     strays = in_order(set(meant) - {*true_names, ""})
@@ -69,6 +80,10 @@ def read_labels(table: Table, reject: str | None) -> Labels:
     classes = (*true_names, *strays)
     place = np.array([*(classes.index(name) if name else -1 for name in meant), -1])
     return Labels(table, classes, len(true_names), truth, place[predicted])
+
+
+def _key(name: str) -> str:
+    return fold(name).rstrip(".")
 
 
 def _check_strays(table: Table, known: Sequence[str], strays: Sequence[str], shared: bool) -> None:
@@ -106,7 +121,7 @@ def positive_class(files: Sequence[Labels], classes: tuple[str, ...], asked: str
     if len(true) > 2:
         return None
     pair = true if len(true) == 2 else classes
-    if "0" in pair and "1" in pair:
+    if "1" in pair and {"0", "-1"} & set(pair):
         return classes.index("1")
     if len(usual := [name for name in pair if fold(name) in _POSITIVES]) == 1:
         return classes.index(usual[0])
@@ -114,6 +129,6 @@ def positive_class(files: Sequence[Labels], classes: tuple[str, ...], asked: str
         score = file.score("score")
         if score is not None and len(pair) == 2:
             first, second = (score[file.on(classes)[1] == classes.index(name)] for name in pair)
-            if len(first) and len(second) and first.min() > second.max():
-                return classes.index(pair[0])
-    return classes.index(pair[-1])
+            if len(first) and len(second) and np.median(first) != np.median(second):
+                return classes.index(pair[int(np.median(first) < np.median(second))])
+    return classes.index("1" if "1" in pair else pair[-1])

@@ -27,8 +27,7 @@ def command(
     """Evaluate and compare classifiers. Each file's stem is its label."""
     from trackeval.api.classify import classify
     from trackeval.io.sources import pairs
-    from trackeval.report import terminal
-    from trackeval.results.gate.formats import printable
+    from trackeval.report import terminal, text
 
     result = classify(
         files, positive=positive, reject=reject, beta=beta, alpha=alpha, columns=pairs(column, "--column")
@@ -36,4 +35,4 @@ def command(
     result.record.origin.command = options.typed_again(context)
     page = result.report(options.result_folder(out, result.record.name))
     terminal.show(result.record)
-    print(*map(printable, result.record.notes), f"Report: {page}", sep="\n")
+    print(*map(text.plain, result.record.notes), f"Report: {page}", sep="\n")

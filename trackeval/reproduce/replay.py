@@ -1,6 +1,5 @@
 """One run of a saved result: its files and its figures."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from trackeval.errors import InputError, suggest
 from trackeval.io import writing
 from trackeval.io.names import in_order, listed
 from trackeval.io.table import Table, read_table
-from trackeval.report import figures, page, style, tracking
+from trackeval.report import figures, page, style, text, tracking
 from trackeval.report.figures.sample import position
 from trackeval.reproduce import stored
 from trackeval.results.record import Record, SampleRun
@@ -32,9 +31,9 @@ def replay(record: Record, run: int, out: Path, leave: stored.Leave, only: Seque
         raise InputError(f"{out} holds other files, which a replay could overwrite. Give a new folder as --out.")
     labels = list(dict.fromkeys(only or record.filters))
     if record.kind == "run":
-        sample, inputs, estimates, notices = _simulated(record, run, leave, labels)
+        sample, files, estimates, notices = _simulated(record, run, leave, labels)
     else:
-        sample, inputs, estimates, notices = _recorded(record, run, labels)
+        sample, files, estimates, notices = _recorded(record, run, labels)
 
     shown = record.model_copy(update={"sample": sample})
     plots = tracking.one_run(shown, "interval")
@@ -53,13 +52,15 @@ def replay(record: Record, run: int, out: Path, leave: stored.Leave, only: Seque
     sections += [page.Section("Each component", [*components])] if components else []
     path = page.write(out, f"{record.name}, run {run}", ", ".join(labels), sections, PAGE)
 
-    for name, rows in (inputs | dict(zip(_stems(labels, inputs), estimates, strict=True))).items():
+    for label, rows in zip(labels, estimates, strict=True):
+        files[text.file_name(label, files)] = rows
+    for name, rows in files.items():
         with writing.writer(out / f"{name}.csv") as write:
             write(rows)
     if record.kind == "run":
         (out / "scenario.toml").write_text(tomli_w.dumps(stored.scenario_of(record).document()), encoding="utf-8")
     for notice in notices:
-        leave.announce(notice)
+        leave.announce(text.plain(notice))
     return path
 
 
@@ -126,14 +127,3 @@ def _rows_of(table: Table, run: str) -> pa.Table:
 
     kept = table.text("run") == run if table.find("run") else np.ones(len(table), bool)
     return pa.table({name: column(name) for name in table.names}).filter(kept)
-
-
-def _stems(labels: Sequence[str], taken: Sequence[str] | dict[str, pa.Table]) -> list[str]:
-    """A file name for each label: harmless, and distinct in any letter case."""
-    stems = list(taken)
-    for label in labels:
-        stem = re.sub(r"[^\w@+-]+", "_", label)[:60].strip("_-") or "filter"
-        while stem.casefold() in map(str.casefold, stems):
-            stem += "_"
-        stems.append(stem)
-    return stems[len(taken) :]
