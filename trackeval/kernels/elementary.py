@@ -4,13 +4,13 @@ from math import factorial, nan, pi, tan
 
 from trackeval.kernels.lanes import Lanes, exponent, inlined, maximum, minimum, power_of_two, rint, where
 
-# Taylor coefficients, highest power first.
+# Taylor coefficients, highest power first, and an even number of them.
 _EXP = tuple(1 / factorial(k) for k in reversed(range(14)))
 _ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(10)))
 _ATAN = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(20)))
-_COS = tuple((-1) ** k / factorial(2 * k) for k in reversed(range(11)))
-_SINC = tuple((-1) ** k / factorial(2 * k + 1) for k in reversed(range(11)))
-_SINC_SLOPE = tuple((-1) ** k * 2 * k / factorial(2 * k + 1) for k in reversed(range(1, 12)))
+_COS = tuple((-1) ** k / factorial(2 * k) for k in reversed(range(12)))
+_SINC = tuple((-1) ** k / factorial(2 * k + 1) for k in reversed(range(12)))
+_SINC_SLOPE = tuple((-1) ** k * 2 * k / factorial(2 * k + 1) for k in reversed(range(1, 13)))
 # ln 2 in two parts, so that whole multiples of the first are exact.
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
 _LN2 = _LN2_HIGH + _LN2_LOW
@@ -19,10 +19,12 @@ _TAN_EIGHTH = tan(pi / 8)
 
 @inlined
 def _series(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    total = coefficients[0] * x + coefficients[1]
-    for power in range(2, len(coefficients)):
-        total = total * x + coefficients[power]
-    return total
+    """Horner's rule on the odd and the even powers apart: two short chains finish sooner than one long one."""
+    square = x * x
+    odd, even = coefficients[0] * square + coefficients[2], coefficients[1] * square + coefficients[3]
+    for place in range(4, len(coefficients), 2):
+        odd, even = odd * square + coefficients[place], even * square + coefficients[place + 1]
+    return odd * x + even
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The unscented and cubature rules, as statistical linearisation.
 
-Sigma points give g(x) ≈ value + J (x - mean) + noise. The Kalman step on that linear model, with the noise
+Sigma points give g(x) ≈ g(mean) + shift + J (x - mean) + noise. The Kalman step on that linear model, with the noise
 added to Q or R, is the UKF or CKF step.
 """
 
@@ -29,7 +29,7 @@ def _linearisation(g: Callable[..., None], difference: Callable[..., Lanes]) -> 
     @routine
     def linearise(
         tables: Any, interval: int, mode: int, points: SigmaPoints,
-        x: Vector, P: Matrix, value: Vector, J: Matrix, noise: Matrix,
+        x: Vector, P: Matrix, value: Vector, shift: Vector, J: Matrix, noise: Matrix,
     ) -> None:  # fmt: skip
         n, m = len(x), len(value)
         L, reciprocal, point, image = matrix(n, n), vector(n), vector(n), vector(m)
@@ -37,7 +37,7 @@ def _linearisation(g: Callable[..., None], difference: Callable[..., Lanes]) -> 
         g(tables, interval, mode, x, value, J, False)
 
         # Each pair of points differs from the centre by an odd part, the slope, and an even part, the bend.
-        bend, shift, weight = matrix(m, n), vector(m), 1 / points.reach**2
+        bend, weight = matrix(m, n), 1 / points.reach**2
         for j in range(n):
             for a in range(m):
                 J[a, j] = bend[a, j] = 0.0
@@ -55,7 +55,6 @@ def _linearisation(g: Callable[..., None], difference: Callable[..., Lanes]) -> 
             shift[a] = 0.0
             for j in range(n):
                 shift[a] += weight * bend[a, j]
-            value[a] += shift[a]
             for b in range(a + 1):
                 total = noise[a, b] + points.centre_weight * shift[a] * shift[b]
                 for j in range(n):

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from numba import njit, typeof
 
 from trackeval.kernels.lanes import OPTIONS
+
+_COMPILING = Lock()
 
 
 @cache
@@ -26,12 +29,14 @@ def specialised(kernel: Callable[..., None], *sizes: int, inputs: int) -> Callab
     """
     kernel.__qualname__ = "_".join([kernel.__name__, *(str(int(size)) for size in sizes), _source_digest()])
 
-    @cache
-    def compiled(*signature: Any) -> Callable[..., None]:
-        return njit(signature, cache=True, nogil=True, **OPTIONS)(kernel)
+    compiled: list[Callable[..., None]] = []
 
     def call(*arguments: Any) -> None:
-        general = [typeof(array).copy(layout="A", readonly=True) for array in arguments[:inputs]]
-        compiled(*general, *map(typeof, arguments[inputs:]))(*arguments)
+        with _COMPILING:
+            if not compiled:
+                general = [typeof(array).copy(layout="A", readonly=True) for array in arguments[:inputs]]
+                signature = (*general, *map(typeof, arguments[inputs:]))
+                compiled.append(njit(signature, cache=True, nogil=True, **OPTIONS)(kernel))
+        compiled[0](*arguments)
 
     return call

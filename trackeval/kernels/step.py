@@ -25,24 +25,29 @@ def _step(jacobians: bool, sigma: bool) -> Callable[..., Lanes]:
         if jacobians:
             move(motions, interval, mode, x, moved, F, True)
         elif sigma and motions.turn[mode, 0] >= 0:
-            linearise_motion(motions, interval, mode, points, x, P, moved, F, Q)
+            drift = vector(n)
+            linearise_motion(motions, interval, mode, points, x, P, moved, drift, F, Q)
+            for i in range(n):
+                moved[i] += drift[i]
         else:
             move_linearly(motions, interval, mode, x, moved)
         for i in range(n):
             x[i] = moved[i]
         predict_covariance(P, F, Q)
 
-        expected, H, R = vector(m), matrix(m, n), matrix(m, m)
+        expected, shift, H, R = vector(m), vector(m), matrix(m, n), matrix(m, m)
         copy_matrix(sensors.H[mode], H)
         copy_matrix(sensors.R[mode], R)
         if jacobians:
             measure(sensors, interval, mode, x, expected, H, True)
         elif sigma and sensors.curved[mode]:
-            linearise_sensor(sensors, interval, mode, points, x, P, expected, H, R)
+            linearise_sensor(sensors, interval, mode, points, x, P, expected, shift, H, R)
         else:
             measure_linearly(sensors, mode, x, expected)
         for a in range(m):
             nu[a] = residual(sensors, mode, a, z[a], expected[a])
+            if sigma and sensors.curved[mode]:
+                nu[a] -= shift[a]  # after wrapping: z and the sigma points are all unwrapped about h(x)
         return update(x, P, H, R, z, nu, S)
 
     return step

@@ -6,7 +6,6 @@ For nonlinear models this is the posterior Cramér-Rao recursion, with its Jacob
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.models.model import Model
 from trackeval.models.scenario import Scenario
 from trackeval.models.simulation import Draw
 
@@ -17,7 +16,7 @@ def why_no_bound(scenario: Scenario) -> str:
     truth = scenario.truth
     if truth.recording:
         return "recorded truth follows no model"
-    if not truth.noise or truth.start or any(leg.rate is not None for leg in truth.script or []):
+    if not truth.noise or any(leg.rate is not None for leg in truth.script or []):
         return "the truth is scripted, not drawn from the model"
     if truth.placement.offset or truth.placement.heading:
         return "the truth is placed at random, not drawn from the prior"
@@ -28,11 +27,13 @@ def why_no_bound(scenario: Scenario) -> str:
     return ""
 
 
-def known_mode_variances(model: Model, draw: Draw) -> Array:
-    """(run, step, component)."""
+def known_mode_variances(draw: Draw) -> Array:
+    """(run, step, component). Where truth starts at one point, the bound is told that too."""
     assert draw.modes is not None
+    model, start = draw.simulator.model, draw.simulator.scenario.truth.start
     runs, steps, n = draw.states.shape
-    P, before = np.tile(model.prior_covariance, (runs, 1, 1)), np.tile(model.prior_mean, (runs, 1))
+    P = np.tile(model.prior_covariance * (start is None), (runs, 1, 1))
+    before = np.tile(start or model.prior_mean, (runs, 1))
     F, H = np.empty((runs, n, n)), np.empty((runs, len(model.measured), n))
     noises, variances = np.array([sensor.R for sensor in model.sensors]), np.empty((runs, steps, n))
     for step, dt in enumerate(model.dts):

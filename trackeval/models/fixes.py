@@ -35,6 +35,8 @@ def fixes(sensor: Sensor, measurements: Array) -> Fixes:
         x = np.zeros((1 if sensor.linear else here.sum(), len(sensor.state)))
         if not sensor.linear:
             x[:, columns] = _first_guess(sensor, z[here], rows, columns)
+            # Lines of bearing that cross behind a sensor fix nothing.
+            x[(np.abs(sensor.residual(z[here], sensor.measure(x)))[:, sensor.angles] > np.pi / 2).any(axis=1)] = np.nan
         with np.errstate(all="ignore"):
             for _ in range(1 if sensor.linear else _GAUSS_NEWTON_STEPS):
                 H = sensor.jacobian(x)[:, rows][:, :, columns]

@@ -1,7 +1,7 @@
 """The work on one block of runs: simulate, track and observe."""
 
 from dataclasses import replace
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import NamedTuple
 
 from trackeval.data import Block, Estimates, components
@@ -36,9 +36,10 @@ class Seen(NamedTuple):
 
 def track(filter: Filter, block: Block, observations: int = 1) -> Tracked:
     assert block.measurements is not None
-    started = perf_counter()
+    clock = thread_time if filter.compiled else perf_counter  # the others may work in another process
+    started = clock()
     estimates = filter.track(block.measurements, block.first_run, observations)
-    seconds = perf_counter() - started
+    seconds = clock() - started
     have, want = estimates.state, block.state
     if not set(have) & set(want):
         raise InputError(f"{filter.label}: it estimates {', '.join(have)}, but {', '.join(want)} are scored.")

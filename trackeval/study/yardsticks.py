@@ -39,7 +39,7 @@ def _bound(study: Study, draw: Draw, block: Block) -> Yardstick:
     if reason := why_no_bound(study.scenario):
         return Yardstick(note=f"There is no known-mode bound: {reason}.")
     try:
-        variances = components(known_mode_variances(model, draw), model.state, block.state)
+        variances = components(known_mode_variances(draw), model.state, block.state)
     except np.linalg.LinAlgError:
         return Yardstick(note="There is no known-mode bound: an innovation covariance is singular.")
     what = "a Kalman filter told the true modes"

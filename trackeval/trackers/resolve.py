@@ -10,7 +10,7 @@ from typing import Any
 
 from trackeval.data import Array, Estimates
 from trackeval.errors import InputError, suggest
-from trackeval.models.document import read_toml
+from trackeval.models.document import overlaid, read_toml
 from trackeval.models.model import Model
 from trackeval.models.scenario import Scenario
 from trackeval.presets import FILTERS, presets_in
@@ -33,6 +33,13 @@ class Filter:
     spec: FilterSpec
     tracker: Tracker
     model: Model  # what it assumes
+    target: object = None  # the user's own Python object, if it was given as one
+
+    def changed(self, scenario: Scenario, keys: dict[str, Any]) -> "Filter":
+        """On `scenario`, with these keys of its filter file laid over the others."""
+        source = f"filter '{self.label}'"
+        spec = FilterSpec.checked(overlaid(self.spec.document(), keys), source)
+        return _built(scenario, spec, self.label, source, self.target)
 
     @property
     def compiled(self) -> bool:
@@ -75,6 +82,8 @@ def resolve_all(scenario: Scenario, filters: Filters) -> list[Filter]:
 
 
 def resolve(scenario: Scenario, given: FilterLike, label: str = "") -> Filter:
+    if isinstance(given, Filter):
+        return replace(given, label=label or given.label)
     target = None
     if isinstance(given, str | PathLike):
         typed_label, source = _split_label(fspath(given))
@@ -90,14 +99,17 @@ def resolve(scenario: Scenario, given: FilterLike, label: str = "") -> Filter:
         target, source = given, reference(given)
         spec = FilterSpec(python=source)
         label = label or getattr(given, "__name__", type(given).__name__)
+    return _built(scenario, spec, label, source, target)
 
+
+def _built(scenario: Scenario, spec: FilterSpec, label: str, source: str, target: object) -> Filter:
     model = spec.model(scenario, source)
     if spec.family:
         check_start(model, source)
         return Filter(label, spec, BuiltIn(spec.design(), spec.backend), model)
     from trackeval.trackers.own import own_tracker
 
-    return Filter(label, spec, own_tracker(spec, target), model)
+    return Filter(label, spec, own_tracker(spec, target), model, target)
 
 
 def _split_label(text: str) -> tuple[str, str]:

@@ -18,6 +18,12 @@ from trackeval.trackers.protocol import Design
 
 _ASSUMPTIONS = {"state", "modes", "transition", "prior", "sensor", "sensors"}
 _BUILT_IN_KEYS = {"hypotheses", "rule", "alpha", "beta", "kappa", "backend", "fusion"}
+# Numbers that belong to the filter itself, and the family or rule that has each.
+_OWN_PARAMETERS = {"hypotheses": "mht", "alpha": "ukf", "beta": "ukf", "kappa": "ukf"}
+
+
+def belongs_to_filter(path: str) -> bool:
+    return path in _OWN_PARAMETERS or path.startswith("arguments.")
 
 
 class FilterSpec(OwnSpec):
@@ -70,12 +76,25 @@ class FilterSpec(OwnSpec):
         files = [path for name in named if isfile(path := Path(self.folder or "", name))]  # noqa: PTH113
         return files + sorted(other for path in files if path.suffix == ".py" for other in path.parent.glob("*.py"))
 
+    def setting(self, path: str, value: float) -> dict[str, Any]:
+        """The keys that give a parameter this value: one of the filter's own, or one in the scenario it assumes."""
+        if path.startswith("arguments."):
+            return {"arguments": {path.removeprefix("arguments."): value}} if self.python else {}
+        if path in _OWN_PARAMETERS:
+            return {path: value} if _OWN_PARAMETERS[path] in (self.family, self.rule) else {}
+        return {"set": {path: value}}
+
+    def pinned(self, scenario: Scenario, source: object) -> dict[str, Any]:
+        """The keys that hold it to what it assumes in `scenario`, whatever later becomes of that."""
+        document = self.assumed(scenario, source, with_set=False).document()
+        return {key: value for key, value in document.items() if key in _ASSUMPTIONS}
+
     def design(self) -> Design:
         family = "imm" if self.family in (None, "kf") else self.family
         spread = (1.0, 0.0, 0.0) if self.rule == "ckf" else (self.alpha, self.beta, self.kappa)
         return Design(family, self.hypotheses, self.rule, *spread)
 
-    def assumed(self, scenario: Scenario, source: object) -> Scenario:
+    def assumed(self, scenario: Scenario, source: object, with_set: bool = True) -> Scenario:
         """The scenario as this filter believes it to be. Its truth and its scoring play no part."""
         changes = self.model_dump(include=_ASSUMPTIONS, exclude_none=True)
         if changes:
@@ -85,7 +104,7 @@ class FilterSpec(OwnSpec):
                 document["prior"].pop("modes", None)
             document = overlaid(document, changes) | {"steps": 1, "dt": scenario.dt}
             scenario = Scenario.checked(document | {"score": document["state"]}, source)
-        return with_parameters(scenario, self.set, source)
+        return with_parameters(scenario, self.set if with_set else {}, source)
 
     def model(self, scenario: Scenario, source: object) -> Model:
         """The model that the tracker is given."""

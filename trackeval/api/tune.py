@@ -1,0 +1,118 @@
+"""Tuning a filter, with cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from trackeval import limits
+from trackeval.data import ENSEMBLE
+from trackeval.errors import InputError
+from trackeval.io.atomic import replacing
+from trackeval.io.measurements import read_measurements
+from trackeval.metrics.values import Measure
+from trackeval.models.loading import ScenarioLike, load_scenario
+from trackeval.study.definition import Options, Study
+from trackeval.study.streaming import OnProgress, silently
+from trackeval.study.tuning.data import LIKELIHOOD, Recorded, Runs, Simulated
+from trackeval.study.tuning.knobs import Knob
+from trackeval.study.tuning.search import Search
+from trackeval.study.workers import workers as open_workers
+from trackeval.trackers.resolve import Filter, FilterLike, resolve
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`tuned` and `untuned` are measured on held-out runs only; `parameters` are then fitted on all of them."""
+
+    filter: Filter  # ready for `compare`
+    parameters: dict[str, float]
+    by_fold: list[dict[str, float]]
+    converged: bool
+    metric: str
+    runs: int
+    tuned: Measure
+    untuned: Measure
+
+    @property
+    def difference(self) -> Measure:
+        """Tuned minus untuned, paired by run."""
+        tuned, untuned = self.tuned, self.untuned
+        paired = len(tuned.left_out) == len(untuned.left_out)
+        left_out = tuned.left_out - untuned.left_out if paired else np.empty(0)
+        return Measure(value=tuned.value - untuned.value, left_out=left_out, trusted=tuned.trusted and untuned.trusted)
+
+    def save(self, path: str | Path) -> None:
+        """Writes a filter file for `trackeval run --filter`."""
+        said = f"{self.filter.label}, tuned by {self.metric} on {self.runs:,} runs."
+        document = {key: value for key, value in self.filter.spec.document().items() if key != "label"}
+        with replacing(path) as temporary:
+            temporary.write_text(tomli_w.dumps(document | {"description": said}), encoding="utf-8")
+
+
+def tune(
+    scenario: ScenarioLike,
+    parameters: Sequence[str] | str,
+    filter: FilterLike = "imm",
+    *,
+    by: str = LIKELIHOOD,
+    folds: int | str = 5,
+    runs: int = 1_000,
+    seed: int = 0,
+    steps: int | None = None,
+    window: str = "all",
+    measurements: Any = None,
+    workers: int | None = None,
+    on_progress: OnProgress = silently,
+) -> Tuning:
+    """Fits the parameters, each a path or "PATH=LOW:HIGH", to make the measure `by` as good as it gets.
+
+    The runs are simulated, or else read from `measurements`. `folds` may be "loo", for leave-one-out. The
+    default seed is not that of `compare`, so that a tuned filter is compared on runs that it has never seen.
+    """
+    limits.check_runs(runs, seed)
+    limits.refuse_above(ENSEMBLE, runs, "runs to tune on")
+    scenario = load_scenario(scenario, steps)
+    chosen = resolve(scenario, filter)
+    knobs = [
+        Knob.parse(text, scenario, chosen) for text in ([parameters] if isinstance(parameters, str) else parameters)
+    ]
+    if not knobs or len({knob.path for knob in knobs}) < len(knobs):
+        raise InputError("parameters: name one or more, and each once.")
+    data: Runs
+    if measurements is None:
+        study = Study(scenario, [chosen], runs, seed, Options(window=window))
+        data = Simulated(study.settings, study.simulator.draw(0, runs).block())
+    elif window != "all":
+        raise InputError("window: it applies to simulated runs only.")
+    else:
+        data = Recorded(read_measurements(measurements, scenario.model().measured, scenario.dt[0]), "measurements")
+
+    everything = np.arange(len(data))
+    held_out = np.array_split(everything, _fold_count(folds, len(data)))
+    search, fits = Search(scenario, chosen, knobs, by, data), []
+    search.check()
+    with open_workers(workers, None) as pool:
+        training = [(np.delete(everything, fold),) for fold in held_out] + [(everything,)]
+        for fit in (pool.threads if chosen.compiled else pool.processes)(search.fit, training):
+            fits.append(fit)
+            on_progress("Fits", len(fits), len(training))
+    *by_fold, final = (fit.values for fit in fits)
+    tuned = data.measure(
+        by, [(search.with_values(values), fold) for values, fold in zip(by_fold, held_out, strict=True)]
+    )
+    untuned = data.measure(by, [(chosen, everything)])
+    converged = all(fit.converged for fit in fits)
+    return Tuning(search.with_values(final), final, by_fold, converged, by, len(data), tuned, untuned)
+
+
+def _fold_count(folds: int | str, runs: int) -> int:
+    if runs < 2:
+        raise InputError("runs: cross-validation needs two or more. Cut a long recording into several runs.")
+    count = runs if str(folds).lower() == "loo" else int(folds) if str(folds).isdecimal() else 0
+    if not 2 <= count <= runs:
+        raise InputError(f"folds: give a number from 2 to {runs:,}, the number of runs, or 'loo'.")
+    return count

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+from trackeval.cli import options
+from trackeval.cli.options import option
+from trackeval.errors import InputError
+
+
+def command(
+    scenario: options.Scenario,
+    parameter: Annotated[
+        list[str], option("PATH[=LOW:HIGH]", "What to fit: modes.*.Q.scale, stay, ... Repeat for more.")
+    ],
+    filter: Annotated[str, option("F", "The filter to start from.")] = "imm",
+    by: Annotated[str, option("METRIC", "What to make best, such as rmse.position or mi.")] = "log_likelihood",
+    folds: Annotated[str, option("N|loo", "Folds of the cross-validation, or leave-one-out.")] = "5",
+    measurements: Annotated[Path | None, option("FILE", "Fit to these, and not to simulated runs.")] = None,
+    runs: options.Runs = 1_000,
+    steps: options.Steps = None,
+    seed: options.Seed = 0,
+    window: options.Window = "all",
+    workers: options.Workers = None,
+    out: Annotated[Path, option("FILE", "The filter file to write.")] = Path("tuned.toml"),
+) -> None:
+    """Fit a filter's parameters, report held-out results, and write a filter file."""
+    from trackeval.api.tune import tune
+    from trackeval.report.numbers import plus_minus
+
+    if out.suffix.lower() != ".toml":
+        raise InputError(f"--out {out}: a filter file's name ends in .toml.")
+    if out.exists() and Path(scenario).exists() and out.samefile(scenario):
+        raise InputError(f"--out {out}: that is the scenario. Choose another name.")
+    with options.progress_bar() as on_progress:
+        tuning = tune(
+            scenario,
+            parameter,
+            filter,
+            by=by,
+            folds=folds,
+            runs=runs,
+            seed=seed,
+            steps=steps,
+            window=window,
+            measurements=measurements,
+            workers=workers,
+            on_progress=on_progress,
+        )
+    tuning.save(out)
+    print(f"Fitted on all {tuning.runs:,} runs:")
+    for path, value in tuning.parameters.items():
+        found = [fold[path] for fold in tuning.by_fold]
+        print(f"  {path} = {value:.4g}  (folds: {min(found):.4g} to {max(found):.4g})")
+    print(f"Held-out {by}, over {len(tuning.by_fold):,} folds, with 95% intervals:")
+    for name, measure in (("untuned", tuning.untuned), ("tuned", tuning.tuned), ("difference", tuning.difference)):
+        doubt = "" if measure.trusted else "  (rare runs dominate, so the interval cannot be trusted)"
+        print(
+            f"  {name:11}{plus_minus(measure.value, measure.interval()[1] - measure.value)}{doubt} {measure.note}".rstrip()
+        )
+    if not tuning.converged:
+        print("The search did not settle: better values may exist. Try fewer parameters, or give ranges.")
+    print(f"Wrote {out}")

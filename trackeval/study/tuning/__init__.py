@@ -1,0 +1,1 @@
+"""Fitting a filter's parameters, judged on runs that the fit has not seen."""
