@@ -58,8 +58,8 @@ def test_hard_cases(name):
 
 @pytest.mark.parametrize("name", ["truth on a thin ring", "steady speed at any heading"])
 def test_a_ring_is_found_with_few_runs(name):
-    mi = of_vectors(*cases.CASES[name].draw(np.random.default_rng(1), 400), scales=1).mi
-    assert mi.value == pytest.approx(cases.CASES[name].reference(), abs=0.4)
+    mi = of_vectors(*cases.CASES[name].draw(np.random.default_rng(1), 1000), scales=1).mi
+    assert mi.value == pytest.approx(cases.CASES[name].reference(), abs=0.25)
 
 
 def test_runs_in_sorted_order_give_the_same_accuracy():

@@ -30,7 +30,8 @@ def reproduce(out: Path) -> bool:
     console, examples = Console(markup=False, highlight=False), []
     for make in (example1, example2, example3, example4, section3, example5):
         examples.append(example := make())
-        terminal.table(example.table(example.title), console)
+        console.print(example.title, style="bold")
+        terminal.table(example.table(), console)
         console.print(example.finding, *_notices([example]), "", sep="\n")
     console.print(headline(examples))
     write(examples, out)

@@ -45,9 +45,13 @@ class Example:
     finding: str  # what the rows say of the paper's claim
     extras: Sequence[page.Table | page.Notice | style.Plot] = ()
 
-    def table(self, title: str = "") -> page.Table:
+    def table(self) -> page.Table:
         columns = ["Quantity", "Published", "Ours", "Reference", "Agrees"]
-        return page.Table(columns, [row.cells() for row in self.rows], title=title)
+        rows = [row.cells() for row in self.rows]
+        if not any(row.published for row in self.rows):
+            del columns[1]
+            rows = [[row[0], *row[2:]] for row in rows]
+        return page.Table(columns, rows)
 
     def section(self) -> page.Section:
         return page.Section(self.title, [self.setting, self.table(), self.finding, *self.extras])

@@ -75,7 +75,7 @@ def length_slopes() -> dict[tuple[int, float], Array]:
 def _sweep_table(slopes: dict[tuple[int, float], Array]) -> page.Table:
     columns = [page.Column(name, hint) for hint in ("plain count", "our estimate") for name in FILTERS]
     rows = [
-        [f"{runs:,} runs, cells of {width:g}", *("–" if math.isnan(s) else f"{s:.3f}" for s in each.ravel())]
+        [f"{runs:,} runs, cells of {width:g}", *("–" if math.isnan(s) else f"{s:z.3f}" for s in each.ravel())]
         for (runs, width), each in slopes.items()
     ]
     notes = [f"Lengths {', '.join(map(str, LENGTHS))}. A dash: the runs are too few for an estimate."]
@@ -91,7 +91,7 @@ def example5() -> Example:
     notice = (
         f"The published 0.112, 0.088 and 0.084 {'appear in the sweep below' if matched else 'did not reproduce'}. "
         f"The paper gives no grid, number of runs or prior. Over {len(slopes)} choices of grid and runs, the plain "
-        f"count's slope ran from {counted.min():.3f} to {counted.max():.3f}, and the filters never differed by more "
+        f"count's slope ran from {counted.min():z.3f} to {counted.max():.3f}, and the filters never differed by more "
         f"than {np.ptp(counted, axis=1).max():.3f}, against the paper's {np.ptp(published):.3f}. "
         "Nothing was tuned to match them."
     )
