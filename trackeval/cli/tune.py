@@ -52,10 +52,9 @@ def command(
         print(f"  {path} = {value:.4g}  (folds: {min(found):.4g} to {max(found):.4g})")
     print(f"Held-out {by}, over {len(tuning.by_fold):,} folds, with 95% intervals:")
     for name, measure in (("untuned", tuning.untuned), ("tuned", tuning.tuned), ("difference", tuning.difference)):
-        doubt = "" if measure.trusted else "  (rare runs dominate, so the interval cannot be trusted)"
-        print(
-            f"  {name:11}{plus_minus(measure.value, measure.interval()[1] - measure.value)}{doubt} {measure.note}".rstrip()
-        )
+        shown = plus_minus(measure.value, measure.interval()[1] - measure.value)
+        remark = measure.note or ("" if measure.trusted else "interval not trusted")
+        print(f"  {name:11}{shown}  {remark}".rstrip())
     if not tuning.converged:
         print("The search did not settle: better values may exist. Try fewer parameters, or give ranges.")
     print(f"Wrote {out}")

@@ -1,0 +1,150 @@
+"""Times trackeval beside filterpy, Stone Soup and JAX in one run, and checks that the answers agree.
+
+    pip install ".[benchmark]" && python benchmarks/speed.py [linear] [nonlinear] [study] [stages]
+
+Linux only, since it pins itself to one core. Run it on an idle machine.
+"""
+
+import os
+import sys
+
+CORES = sorted(os.sched_getaffinity(0))
+# Before any library starts its threads. Wide vectors make JAX faster where the processor has them.
+os.sched_setaffinity(0, CORES[:1])
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
+
+import cProfile
+import pstats
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from peers import on_filterpy
+from timing import best, command, dense_model, heading, row
+
+import trackeval
+
+RUNS, JAX_RUNS, LIBRARY_RUNS = 10_000, 1_024, 3
+FAMILIES = {"imm": "imm", "gpb2": "gpb2", "mht16": "mht"}
+
+
+def per_step(work, measurements, repeats=3):
+    seconds, result = best(partial(work, measurements), repeats)
+    return seconds / measurements[..., 0].size, result
+
+
+def ours(scenario, filter, measurements, repeats=5):
+    """Through the public call, so the time includes checking the input and allocating the output."""
+    seconds, found = per_step(lambda z: trackeval.track(scenario, z, filter), measurements, repeats)
+    return seconds, [found.mean, found.covariance, found.mode_probabilities]
+
+
+def ratio(theirs, mine):
+    """How many times as long the peer takes, if its answers are ours."""
+    for peer, own in zip(theirs[1], mine[1], strict=True):
+        np.testing.assert_allclose(peer, own[: len(peer)], rtol=1e-6, atol=1e-6)
+    times = theirs[0] / mine[0]
+    return f"{times:,.0f}×" if times >= 20 else f"{times:.1f}×"
+
+
+def measurements_of(scenario):
+    return np.ascontiguousarray(trackeval.simulate(scenario, RUNS).measurements)
+
+
+def linear():
+    from peers import on_jax
+
+    heading("Linear filters", "Model", "Filter", "trackeval, ns", "JAX, ns", "JAX", "filterpy", "Stone Soup")
+    for source in ("example5", dense_model(4, 3, 2), dense_model(5, 3, 2), dense_model(6, 3, 3)):
+        scenario = trackeval.load_scenario(source)
+        z, model = measurements_of(scenario), scenario.model()
+        for filter, family in FAMILIES.items():
+            mine = ours(scenario, filter, z, repeats=3)
+            variants = on_jax.variants(model, family).values()
+            seconds, batches = min((per_step(each, z[:JAX_RUNS], 2) for each in variants), key=lambda pair: pair[0])
+            if filter == "imm":
+                filterpy = per_step(partial(on_filterpy.imm, model), z[:LIBRARY_RUNS])
+            else:
+                filterpy = ours(scenario, f"{filter}@filterpy", z[:1], 1)
+            peers = (seconds, on_jax.by_run(batches)), filterpy, ours(scenario, f"{filter}@stonesoup", z[:1], 1)
+            row(
+                scenario.name,
+                filter,
+                f"{mine[0] * 1e9:,.0f}",
+                f"{seconds * 1e9:,.0f}",
+                *(ratio(each, mine) for each in peers),
+            )
+
+
+def nonlinear():
+    heading("A two-mode turn seen by radar", "Filter", "trackeval, ns", "filterpy, µs", "filterpy")
+    document = trackeval.load_scenario("turn-radar").document()
+    document["modes"].append({"name": "hard", "model": "turn", "q": 10.0, "q_rate": 1e-3})
+    document["prior"]["mean"][0] = 40_000.0  # the plain filterpy version does not wrap bearings
+    scenario = trackeval.load_scenario(document | {"transition": [[0.95, 0.05], [0.1, 0.9]]})
+    z = measurements_of(scenario)
+    for rule in ("ekf", "ukf", "ckf"):
+        mine = ours(scenario, f"imm-{rule}", z)
+        theirs = per_step(partial(on_filterpy.imm, scenario.model(), rule=rule), z[:LIBRARY_RUNS])
+        row(f"imm-{rule}", f"{mine[0] * 1e9:,.0f}", f"{theirs[0] * 1e6:,.0f}", ratio(theirs, mine))
+
+
+def study():
+    heading("Whole studies of example5", "Command", "Seconds", "Peak memory, MiB", "Ratio")
+    scenario, runs = trackeval.load_scenario("example5"), 1_000_000
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(command, "run", "example5", "--out", folder)
+        for title in ("first run, which compiles", "second run"):
+            seconds, peak = run(cores=CORES[:2], NUMBA_CACHE_DIR=f"{folder}/cache")
+            row(f"`run example5` on two cores: {title}", f"{seconds:.1f}", peak >> 20, "")
+        large = partial(run, "--no-rate", NUMBA_CACHE_DIR=f"{folder}/cache")
+        seconds, peak = large("--runs", runs // 10, "--workers", 1, cores=CORES[:1])
+        row("`--runs 100000 --no-rate --workers 1`", f"{seconds:.1f}", peak >> 20, "")
+        one, peak = large("--runs", runs, "--workers", 1, cores=CORES[:1])
+        filterpy, _ = per_step(partial(on_filterpy.imm, scenario.model()), measurements_of(scenario)[:10])
+        share = (
+            f"1/{filterpy * runs * scenario.steps / one:.0f} of filterpy's IMM alone ({filterpy * 1e6:.0f} µs a step)"
+        )
+        row("`--runs 1000000 --no-rate --workers 1`", f"{one:.1f}", peak >> 20, share)
+        alone = Path(folder, "summary.csv").read_bytes()
+        two, _ = large("--runs", runs, "--workers", 2, cores=CORES[:2])
+        assert Path(folder, "summary.csv").read_bytes() == alone
+        row("`--runs 1000000 --no-rate --workers 2`", f"{two:.1f}", "", f"{one / two:.2f} times as fast as one worker")
+
+
+# By the file and the function that does the work.
+STAGES = {
+    "Simulation": [("models/simulation.py", "draw"), ("models/simulation.py", "block")],
+    "The three filters": [("study/blocks.py", "track")],
+    "Errors, credibility and modes": [("metrics/scoring.py", name) for name in ("observe", "plan", "total", "finish")],
+    "Mutual information": [("information/measures.py", name) for name in ("plan", "total")],
+    "Estimating β": [("information/rate.py", "rates")],
+    "Cross-check and yardsticks": [("study/running.py", "_side_work")],
+    "Saving and the report": [("api/result.py", "report")],
+}
+
+
+def stages():
+    heading("Share of the time on one core", "Stage", "`run example5`", "`--runs 1000000 --no-rate`")
+    columns = []
+    for options in ({}, {"runs": 1_000_000, "rate": False}):
+        with tempfile.TemporaryDirectory() as folder:
+            trackeval.compare("example5", runs=100, workers=1).report(folder)
+            with cProfile.Profile() as profile:
+                trackeval.compare("example5", workers=1, **options).report(folder)
+        stats = pstats.Stats(profile)
+        spent = dict.fromkeys(STAGES, 0.0)
+        for (path, _, name), (*_, cumulative, _) in stats.stats.items():
+            for stage, places in STAGES.items():
+                spent[stage] += cumulative * any(path.endswith(file) and name == called for file, called in places)
+        spent["Errors, credibility and modes"] -= spent["Mutual information"]  # which is called from there
+        columns.append({stage: f"{seconds / stats.total_tt:.0%}" for stage, seconds in spent.items()})
+    for stage in STAGES:
+        row(stage, *(column[stage] for column in columns))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (linear, nonlinear, study, stages)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

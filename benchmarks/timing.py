@@ -1,0 +1,67 @@
+"""What the speed benchmarks share: clocks, whole processes, and models that nothing was tuned to."""
+
+import os
+import subprocess
+import sys
+from time import perf_counter
+
+import numpy as np
+
+
+def best(work, repeats=3):
+    """The least wall time of several calls, after one that compiles; and what the call gave."""
+    result, times = work(), []
+    for _ in range(repeats):
+        del result
+        started = perf_counter()
+        result = work()
+        times.append(perf_counter() - started)
+    return min(times), result
+
+
+def command(*arguments, cores=None, **environment):
+    """Seconds and peak bytes of a `trackeval` command in a process of its own, on these cores."""
+    started = perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "trackeval", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | environment,
+        preexec_fn=cores and (lambda: os.sched_setaffinity(0, cores)),
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return perf_counter() - started, usage.ru_maxrss * 1024
+
+
+def dense_model(states, modes, measured, steps=100):
+    """A scenario with no zero in any matrix."""
+    random = np.random.default_rng([states, modes, measured])
+
+    def covariance(size):
+        root = random.normal(size=(size, size))
+        return root @ root.T / size + 0.1 * np.eye(size)
+
+    def mode(index):
+        F = random.normal(size=(states, states))
+        F *= 0.95 / np.abs(np.linalg.eigvals(F)).max()
+        return {"name": f"m{index}", "F": F.tolist(), "Q": ((index + 1) * covariance(states)).tolist()}
+
+    return {
+        "name": f"dense, {states} states, {modes} modes",
+        "steps": steps,
+        "state": [f"x{index}" for index in range(states)],
+        "transition": (0.8 * np.eye(modes) + 0.2 * random.dirichlet(np.ones(modes), modes)).tolist(),
+        "prior": {"covariance": covariance(states).tolist()},
+        "modes": [mode(index) for index in range(modes)],
+        "sensor": {"H": random.normal(size=(measured, states)).tolist(), "R": covariance(measured).tolist()},
+    }
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))

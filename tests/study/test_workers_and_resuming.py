@@ -1,0 +1,154 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import trackeval
+from trackeval.errors import CrossCheckError
+from trackeval.study import blocks, checkpoints, streaming
+
+# Five ensembles; the last one fills no whole block.
+STUDY = {"runs": 40_123, "steps": 6, "rate": False, "cross_check": False}
+
+SLOW_FILTER = """
+import numpy as np
+
+def smooth(measurements):
+    return np.concatenate([measurements, GAIN * np.diff(measurements, axis=1, prepend=0)], axis=-1)
+
+GAIN = 0.5
+"""
+
+
+def summary(tmp_path, *arguments, **options):
+    trackeval.compare("example5", *arguments, **STUDY | options).save(tmp_path / "result")
+    return (tmp_path / "result" / "summary.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    return summary(tmp_path_factory.mktemp("alone"), workers=1)
+
+
+@pytest.mark.parametrize("workers", [2, 3])
+def test_workers_change_no_number(tmp_path, alone, workers):
+    assert summary(tmp_path, workers=workers) == alone
+
+
+def test_workers_change_no_number_of_a_python_filter_or_the_sweep(tmp_path):
+    (tmp_path / "mine.py").write_text(SLOW_FILTER)
+    filters, options = ["imm", f"{tmp_path}/mine.py:smooth"], {"runs": 333, "rate": True}
+    assert summary(tmp_path, filters, workers=2, **options) == summary(tmp_path, filters, workers=1, **options)
+
+
+def test_other_filters_change_no_error():
+    options = STUDY | {"runs": 500, "workers": 1, "information": False}
+    one, three = (trackeval.compare("example5", filters, **options) for filters in ("gpb2", None))
+    assert one.measure("gpb2", "rmse").value == three.measure("gpb2", "rmse").value
+
+
+def interrupt_after(runs):
+    def on_progress(stage, done, total):
+        if stage == "Runs" and done >= runs:
+            raise KeyboardInterrupt
+
+    return on_progress
+
+
+def counting(monkeypatch, module, name):
+    calls, real = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: calls.append(arguments) or real(*arguments))
+    return calls
+
+
+def test_a_study_resumes_and_ends_with_the_same_numbers(tmp_path, alone, monkeypatch):
+    monkeypatch.setattr(checkpoints, "QUIET_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        summary(tmp_path, workers=1, checkpoints=tmp_path / "saved", on_progress=interrupt_after(25_000))
+    ensembles = counting(monkeypatch, streaming, "_observe")
+    assert summary(tmp_path, workers=1, checkpoints=tmp_path / "saved") == alone
+    assert [span.first for _, span in ensembles] == [20_000, 30_000, 40_000]
+    assert summary(tmp_path, workers=1, checkpoints=tmp_path / "saved", seed=2) != alone
+
+    for saved in (tmp_path / "saved").glob("*/totals.npz"):
+        saved.write_bytes(saved.read_bytes()[:1000])
+    assert summary(tmp_path, workers=1, checkpoints=tmp_path / "saved") == alone
+
+
+def test_a_slow_filter_resumes_by_block_unless_it_was_edited(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "QUIET_SECONDS", 0)
+    (tmp_path / "mine.py").write_text(SLOW_FILTER)
+    mine, options = f"{tmp_path}/mine.py:smooth", {"runs": 400, "workers": 1, "checkpoints": tmp_path / "saved"}
+    with pytest.raises(KeyboardInterrupt):
+        summary(tmp_path, mine, on_progress=interrupt_after(240), **options)
+    tracked = counting(monkeypatch, blocks, "track_slow")
+    resumed = summary(tmp_path, mine, **options)
+    assert [span.first for _, _, span, _ in tracked] == [240, 320]
+    assert resumed == summary(tmp_path, mine, runs=400, workers=1)
+
+    (tmp_path / "mine.py").write_text(SLOW_FILTER.replace("0.5", "0.25"))
+    assert resumed != summary(tmp_path, mine, **options) == summary(tmp_path, mine, runs=400, workers=1)
+
+
+def test_the_same_command_resumes_after_a_kill(cli, tmp_path):
+    arguments = [
+        "run",
+        "example5",
+        "--runs",
+        "150123",
+        "--steps",
+        "6",
+        "--no-rate",
+        "--no-cross-check",
+        "--workers",
+        "1",
+    ]
+    eager = "from trackeval.study import checkpoints as c; c.QUIET_SECONDS = 0; from trackeval.cli import main; main()"
+    with subprocess.Popen([sys.executable, "-c", eager, *arguments, "--out", "killed"]) as process:
+        while process.poll() is None and not list(tmp_path.glob("killed/.progress/*/totals.npz")):
+            time.sleep(0.02)
+        process.kill()
+    assert not (tmp_path / "killed" / "summary.csv").exists()
+    assert cli(*arguments, "--out", "killed").status == cli(*arguments, "--out", "whole").status == 0
+    assert (tmp_path / "killed" / "summary.csv").read_bytes() == (tmp_path / "whole" / "summary.csv").read_bytes()
+    assert not (tmp_path / "killed" / ".progress").exists()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(tmp_path, alone):
+    from distributed import Client, LocalCluster
+
+    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**local) as cluster, Client(cluster, set_as_default=False) as client:
+        victim, killed = min(client.run(os.getpid).values()), []
+
+        def kill_midway(stage, done, total):
+            if stage == "Runs" and not killed:
+                killed.append(done)
+                os.kill(victim, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+
+        assert summary(tmp_path, scheduler=cluster.scheduler_address, on_progress=kill_midway) == alone
+        assert killed[0] < STUDY["runs"]
+        assert sum(client.run_on_scheduler(lambda dask_scheduler: [dask_scheduler.n_tasks])) >= 5
+
+
+def test_runs_are_added_until_the_precision_is_reached():
+    options = STUDY | {"runs": 100, "workers": 1, "information": False}
+    result = trackeval.compare("example5", "gpb2", precision="rmse.position=1%", **options)
+    low, high = result.measure("gpb2", "rmse.position").interval()
+    assert 0.005 < (high - low) / (high + low) <= 0.01
+    assert "was reached" in result.record.notes[-1]
+    capped = trackeval.compare("example5", "gpb2", precision="rmse.position=0.01%", max_runs=300, **options)
+    assert capped.record.runs == 300
+    assert "NOT reached" in capped.record.notes[-1]
+
+
+def test_a_fault_in_the_compiled_filter_stops_the_study(monkeypatch):
+    from trackeval.trackers import compiled
+
+    monkeypatch.setattr(compiled, "_log", lambda chances: np.log(chances) * 1.0001)
+    with pytest.raises(CrossCheckError, match="imm and the same filter on filterpy disagree"):
+        trackeval.compare("example5", runs=50, steps=10, rate=False, workers=1)
