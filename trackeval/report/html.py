@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from trackeval.report import comparing, measures, page, provenance, tables, tracking, verdict
+from trackeval.report import cautions, comparing, measures, page, provenance, tables, tracking, verdict
 from trackeval.report.page import Notice, Part, Section
 from trackeval.results.record import Record
 
@@ -43,7 +43,7 @@ def _opening(record: Record, bars: str) -> list[Part]:
     parts: list[Part] = [verdict.verdict(record)]
     if measures.headline(record):
         parts.append(tables.headline(record, bars))
-    notices = verdict.notices(record)
+    notices = cautions.notices(record)
     parts += map(Notice, notices[:_MOST_NOTICES])
     if rest := notices[_MOST_NOTICES:]:
         parts.append(page.Table(["Notice"], [[each] for each in rest], f"More notices ({len(rest)})", folded=True))

@@ -76,4 +76,5 @@ def _cell(cell: Cell) -> str:
     """Two columns, so that the ± signs line up."""
     value = f"\\textbf{{{text.latex(cell.text)}}}" if cell.best else text.latex(cell.text)
     spread = f"\\,$\\pm$\\,{text.latex(cell.spread)}" if cell.spread else ""
-    return f"{value} & {spread}{'$^=$' if cell.mark == '=' else text.latex(cell.mark)}"
+    mark = f"$^{{{cell.mark}}}$" if cell.mark.startswith("=") else text.latex(cell.mark)
+    return f"{value} & {spread}{mark}"

@@ -143,3 +143,15 @@ def by_note(record: Record, metrics: Iterable[str], defined: bool) -> list[tuple
         whose = "" if len(labels) == len(record.filters) else f" of {text.listed(labels)}"
         rows.append((text.capital(text.listed(titles, 6)) + whose, note))
     return rows
+
+
+def titles(metrics: list[str]) -> str:
+    return text.listed([describe(metric).title for metric in metrics])
+
+
+def winners(record: Record, metrics: list[str]) -> dict[str, list[str]]:
+    won: dict[str, list[str]] = {}
+    for metric in metrics:
+        if (label := ranking.winner(record, metric)) is not None:
+            won.setdefault(label, []).append(metric)
+    return won

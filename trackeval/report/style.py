@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -148,9 +148,11 @@ def _fit(ax: "Axes", height: float) -> None:
     width, pad = WIDTH * 72, 3
     for label in (ax.xaxis.label, ax.yaxis.label, *(key.texts if key else ())):
         label.set_linespacing(1.05)
-    while key and key.get_window_extent().width > width - 2 * pad and key.texts[0].get_fontsize() > 4:
-        for label in key.texts:
-            label.set_fontsize(0.94 * label.get_fontsize())
+    if key:
+        _shrink(key.texts, lambda: key.get_window_extent().width, width - 2 * pad)
+    names = [label for label in ax.get_yticklabels() if len(label.get_text()) > 12]
+    if names:
+        _shrink(ax.get_yticklabels(), lambda: max(name.get_window_extent().width for name in names), 0.55 * width)
     inner, outer = ax.get_window_extent(), ax.get_tightbbox(bbox_extra_artists=[], for_layout_only=True)
     assert outer is not None
     left, right = inner.x0 - outer.x0 + pad, max(outer.x1 - inner.x1 + pad, 9)
@@ -162,6 +164,13 @@ def _fit(ax: "Axes", height: float) -> None:
         spare = max(width - key.get_window_extent().width, 0) / 2 - pad
         middle = width / 2 + max(min((left - right) / 2, spare), 0)
         key.set_bbox_to_anchor((middle / width, (below + height + above - pad) / total), figure.transFigure)
+
+
+def _shrink(labels: Sequence[Any], width: Callable[[], float], room: float) -> None:
+    """Names are wrapped by their number of letters, so wide letters can still need smaller type."""
+    while (excess := width() / room) > 1 and labels[0].get_fontsize() > 3:
+        for label in labels:
+            label.set_fontsize(label.get_fontsize() / max(excess, 1.03))
 
 
 def _compact(svg: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trackeval.metrics.catalogue import describe
-from trackeval.report import figures, latex, measures, page, style, tables, text, verdict
+from trackeval.report import cautions, figures, latex, measures, page, style, tables, text, verdict
 from trackeval.report.page import Cell, Notice, Part, Section, Table, Verdict
 from trackeval.results import ranking
 from trackeval.results.record import Record
@@ -27,7 +27,7 @@ def write(
     notices = [
         Notice(f"At {parameter} = {_shown(value)}. {notice}")
         for value, record in zip(values, records, strict=True)
-        for notice in verdict.notices(record)
+        for notice in cautions.notices(record)
     ]
     sections = [
         Section("", opening),

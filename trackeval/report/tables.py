@@ -1,6 +1,7 @@
 """A record's numbers as tables, which the page, the terminal and LaTeX each set in their own way."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,7 +50,8 @@ def cells(record: Record, metric: str, bars: str) -> list[Cell]:
     sound = {
         n: p.place for n, p in places.items() if n not in doubted and math.isfinite(measures.value(record, n, metric))
     }
-    marks = {label: "=" for label, place in sound.items() if list(sound.values()).count(place) > 1}
+    shared = {place for place, count in Counter(sound.values()).items() if count > 1}
+    marks = {label: f"={place}" if len(shared) > 1 else "=" for label, place in sound.items() if place in shared}
     marks |= dict.fromkeys(doubted, "†")
     return [
         Cell(value, spread, label in first, marks.get(label, ""))
@@ -68,6 +70,7 @@ def key(rows: Sequence[Sequence[Cell]], bars: str) -> list[str]:
         f"± is {bar_name(bars)}.": any(cell.spread for cell in every),
         "Bold is first place in paired tests.": any(cell.best for cell in every),
         "= marks a tie.": any(cell.mark == "=" for cell in every),
+        "=2 marks a tie for second place, and so on.": any(cell.mark[1:].isdigit() for cell in every),
         "† This interval cannot be trusted, and no winner is called from it.": any(c.mark == "†" for c in every),
         f"{numbers.MISSING} is not defined.": any(cell.text == numbers.MISSING for cell in every),
     }

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from trackeval.report import tables, text, verdict
+from trackeval.report import cautions, tables, text, verdict
 from trackeval.report.page import Cell, Column, Table
 from trackeval.results.record import Record
 
@@ -27,7 +27,7 @@ def show(record: Record, bars: str = "interval", console: Console | None = None)
     points = Grid.grid(padding=(0, 2))
     points.add_column(no_wrap=True, style="dim")
     points.add_column(overflow="fold")
-    notices = verdict.notices(record)
+    notices = cautions.notices(record)
     if len(notices) > _MOST_NOTICES + 1:
         notices[_MOST_NOTICES:] = [f"The report has {len(notices) - _MOST_NOTICES} more."]
     for topic, point in [*said.points, *(("Notice", notice) for notice in notices)]:

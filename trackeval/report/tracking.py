@@ -3,7 +3,7 @@
 from functools import partial
 
 from trackeval.metrics.catalogue import describe
-from trackeval.report import figures, measures, numbers, style, tables, text, verdict
+from trackeval.report import cautions, figures, measures, numbers, style, tables, text
 from trackeval.report.figures import lines
 from trackeval.report.figures.sample import position
 from trackeval.report.page import Cell, Column, Part, Table
@@ -80,7 +80,7 @@ def error(record: Record, bars: str) -> list[Part]:
         parts += tables.annotated(
             record, ["coverage", "failed_runs", "diverged"], bars, "Lost and worst runs", extra=_worst(record)
         )
-    tails = [(label, verdict.possible_tail(scores)) for label, scores in record.filters.items()]
+    tails = [(label, cautions.possible_tail(scores)) for label, scores in record.filters.items()]
     return [*parts, *measures.by_statement(record, tails)]
 
 
@@ -106,7 +106,7 @@ def _worst(record: Record) -> list[tuple[Column, list[Cell]]]:
         )
         for s in record.filters.values()
     ]
-    return [(Column("Worst runs", "RMSE of the whole state (share of all squared error)", words=True), cells)]
+    return [(Column("Worst runs", "RMSE of the whole state, and share of all squared error", words=True), cells)]
 
 
 def information(record: Record, bars: str) -> list[Part]:

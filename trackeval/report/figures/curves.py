@@ -116,7 +116,7 @@ def grid(record: Record, ax: "Axes | None" = None) -> "Axes":
 def _mean(each: Sequence[Measure]) -> Measure:
     paired = [measure.left_out for measure in each if len(measure.left_out) == len(each[0].left_out)]
     left_out = np.mean(paired, axis=0) if len(paired) == len(each) else np.empty(0)
-    return Measure(value=np.mean([measure.value for measure in each]), left_out=left_out)
+    return Measure(value=sum(measure.value for measure in each) / len(each), left_out=left_out)
 
 
 def sweep(
