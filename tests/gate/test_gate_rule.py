@@ -89,6 +89,11 @@ def test_losing_every_tenth_run_is_a_regression_though_it_fills_whole_groups():
     assert verdict("failed_runs", mean(np.zeros(50)), mean(np.arange(50) % 10 == 0)) is Verdict.REGRESSION
 
 
+def test_a_share_of_a_few_positives_keeps_its_wide_interval():
+    old = np.full(50, 0.8)
+    assert verdict("f1", mean(old), mean(old - 0.05 + NOISE / 3), runs=100_000) is Verdict.INCONCLUSIVE
+
+
 def test_two_failures_in_two_runs_may_be_chance():
     assert verdict("failed_runs", mean([0, 0]), mean([1, 1]), runs=2) is Verdict.INCONCLUSIVE
 

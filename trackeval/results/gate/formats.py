@@ -22,7 +22,7 @@ def plain(outcome: Outcome) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", printable(text))
 
 
 def markdown(outcome: Outcome) -> str:

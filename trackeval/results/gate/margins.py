@@ -36,6 +36,7 @@ class Margin:
     scale: Scale = Scale.PLAIN
     direction: int = 1  # 1 where more is worse, -1 where less is, 0 where further from zero is
     unit: str = ""
+    of_runs: bool = False  # a share to which every run adds alike, unlike precision, say
 
     def scaled(self, values: Array | float) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -93,7 +94,7 @@ def _parsed(metric: str, text: str, value: float) -> Margin:
     if (about.highest == 1 and direction) or metric == "failed_runs":
         if size >= 1:
             raise InputError(f"margin {metric}={text}: this is a share, so give less than 1, such as 0.01 or 1%.")
-        return Margin(size, Scale.SHARE, direction)
+        return Margin(size, Scale.SHARE, direction, of_runs=metric in ("coverage", "failed_runs"))
     if about.target:
         return Margin(10 * math.log10(1 + size) if suffix == "%" else size, Scale.DECIBELS, 0, unit)
     if suffix != "%":

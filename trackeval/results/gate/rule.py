@@ -97,8 +97,8 @@ def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tup
         return values[0] + np.array([1, -1]) * stdtrit(groups - 1, FALSE_ALARM / design.measures) * error
 
     error = float(standard_error((after - before)[1:]))
-    if margin.scale is Scale.SHARE:
-        # Losses that follow a pattern (every tenth run) fill whole groups. No share can vary by more than this.
+    if margin.of_runs:
+        # Losses that follow a pattern (every tenth run) fill whole groups. Such a share cannot vary more.
         widest = sum(math.sqrt(max(each.value * (1 - each.value), 0)) for each in (old, new))
         error = min(error, widest / math.sqrt(design.runs - 1))
     difference = bounds(after - before, error)

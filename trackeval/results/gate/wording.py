@@ -48,6 +48,8 @@ def sentence(outcome: Outcome, finding: Finding) -> str:
             f" ({measure.note})." if measure and measure.note else "."
         )
     change = finding.judgement.change
+    if not change and not finding.failing:
+        return f"{label}: {metric} is still {old}."
     amount = f"{'better' if change < 0 else 'worse'} by {finding.margin.words(change, sign='').lstrip('-')}"
     text = f"{label}: {metric} went from {old} to {new}, {amount}"
     if not finding.failing:
