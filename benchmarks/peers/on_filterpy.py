@@ -57,8 +57,12 @@ class _Extended(kalman.ExtendedKalmanFilter):
 class _Cubature(kalman.CubatureKalmanFilter):
     """Draws its points again after predicting, as the published filter does."""
 
+    def predict(self, u=None):
+        super().predict()
+        self.x = self.x.ravel()
+
     def update(self, z):
-        self.sigmas_f = spherical_radial_sigmas(self.x, self.P)
+        self.x, self.sigmas_f = self.x[:, None], spherical_radial_sigmas(self.x, self.P)
         super().update(z[:, None])
         self.x = self.x.ravel()
 

@@ -108,3 +108,16 @@ def test_a_scenarios_name_is_not_a_path(cli, tmp_path):
     (tmp_path / "s.toml").write_text('extends = "example5"\nname = "../out"\nsteps = 5')
     assert cli("run", "s.toml", "--runs", 1, "--no-cross-check", "--workers", 1).status == 0
     assert (tmp_path / "results" / "___out" / "report.html").exists()
+
+
+def test_a_component_that_a_tracker_does_not_estimate_is_never_scored_as_zero(cli, tmp_path):
+    (tmp_path / "raw.py").write_text("def raw(measurements):\n    return measurements")
+    (tmp_path / "raw.toml").write_text('python = "raw.py:raw"\nstate_names = ["x"]')
+    arguments = ["run", "example5", "--filter", "raw.toml", "--runs", 400, "--steps", 20, "--no-rate", "--workers", 1]
+    outcome = cli(*arguments)
+    assert outcome.status == 2
+    assert "raw: it estimates x, and not vx" in outcome.err
+    assert cli(*arguments, "--score", "x", "--out", "r").status == 0
+    summary = trackeval.load_result("r").summary.set_index("metric").value
+    assert summary["rmse"] == summary["rmse.position"] == pytest.approx(1, abs=0.03)
+    assert "rmse.velocity" not in summary

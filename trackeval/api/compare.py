@@ -30,6 +30,7 @@ def compare(
     *,
     steps: int | None = None,
     parameters: Mapping[str, float] | None = None,
+    score: Sequence[str] | None = None,
     d_max: float | None = None,
     scales: Mapping[str, float] | None = None,
     grid_components: Sequence[str] | None = None,
@@ -55,6 +56,7 @@ def compare(
     """
     limits.check_runs(runs, seed)
     scenario = with_parameters(load_scenario(scenario, steps), parameters or {})
+    scenario = _scoring(scenario, list(score)) if score else scenario
     scenario = _with_grid(scenario, {"d_max": d_max, "scales": scales, "components": grid_components})
     switches = {"rate": rate, "cross_check": cross_check, "information": information}
     options = Options.checked(switches | {"rate_axis": rate_axis, "window": window, "alpha": alpha}, "")
@@ -84,6 +86,16 @@ def total_failures(record: Record) -> list[str]:
         for label, scores in record.filters.items()
         if scores.measures["failed_runs"].value == record.runs
     ]
+
+
+def _scoring(scenario: Scenario, names: list[str]) -> Scenario:
+    """Without the groups and the parts of the grid that need other components."""
+    document, grid = scenario.document(), scenario.grid.document()
+    grid["scales"] = {name: scale for name, scale in scenario.grid.scales.items() if name in names}
+    if scenario.grid.components:
+        grid["components"] = [name for name in scenario.grid.components if name in names]
+    groups = {group: members for group, members in scenario.groups.items() if set(members) <= set(names)}
+    return Scenario.checked(document | {"score": names, "groups": groups, "grid": grid}, scenario.name)
 
 
 def _with_grid(scenario: Scenario, keys: dict[str, Any]) -> Scenario:

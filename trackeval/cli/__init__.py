@@ -2,7 +2,7 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
+from io import TextIOWrapper
 
 import typer
 
@@ -23,14 +23,14 @@ def application() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
     for name in COMMANDS:
-        if find_spec(f"trackeval.cli.{name}"):
-            app.command(name)(import_module(f"trackeval.cli.{name}").command)
+        app.command(name)(import_module(f"trackeval.cli.{name}").command)
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and β
     try:
         application()(arguments, prog_name="trackeval")
     except TrackevalError as error:

@@ -42,6 +42,11 @@ def numbers(given: list[str] | None, name: str) -> dict[str, float]:
     return found
 
 
+def names(given: str | None) -> list[str] | None:
+    """An A,B option."""
+    return None if given is None else [name.strip() for name in given.split(",") if name.strip()]
+
+
 def typed_again(context: typer.Context) -> list[str]:
     """The arguments that give the same numbers again, without those that only say where and how."""
     words = [context.info_name or ""]

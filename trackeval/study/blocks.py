@@ -41,8 +41,11 @@ def track(filter: Filter, block: Block, observations: int = 1) -> Tracked:
     estimates = filter.track(block.measurements, block.first_run, observations)
     seconds = clock() - started
     have, want = estimates.state, block.state
-    if not set(have) & set(want):
-        raise InputError(f"{filter.label}: it estimates {', '.join(have)}, but {', '.join(want)} are scored.")
+    if lacking := [name for name in want if name not in have and name not in filter.zeros]:
+        raise InputError(
+            f"{filter.label}: it estimates {', '.join(have)}, and not {', '.join(lacking)}. Name what every filter"
+            " estimates with --score, or with the scenario's key `score`."
+        )
     covariance = None if estimates.covariance is None else components(estimates.covariance, have, want, axes=2)
     mean = components(estimates.mean, have, want)
     return Tracked(**vars(replace(estimates, mean=mean, covariance=covariance, state=want)), seconds=seconds)

@@ -33,6 +33,7 @@ class Filter:
     spec: FilterSpec
     tracker: Tracker
     model: Model  # what it assumes
+    zeros: tuple[str, ...]  # the components that its modes lack, and so take to be zero
     target: object = None  # the user's own Python object, if it was given as one
 
     def changed(self, scenario: Scenario, keys: dict[str, Any]) -> "Filter":
@@ -104,12 +105,13 @@ def resolve(scenario: Scenario, given: FilterLike, label: str = "") -> Filter:
 
 def _built(scenario: Scenario, spec: FilterSpec, label: str, source: str, target: object) -> Filter:
     model = spec.model(scenario, source)
+    zeros = tuple(name for name in spec.state or scenario.state if name not in model.state)
     if spec.family:
         check_start(model, source)
-        return Filter(label, spec, BuiltIn(spec.design(), spec.backend), model)
+        return Filter(label, spec, BuiltIn(spec.design(), spec.backend), model, zeros)
     from trackeval.trackers.own import own_tracker
 
-    return Filter(label, spec, own_tracker(spec, target), model, target)
+    return Filter(label, spec, own_tracker(spec, target), model, zeros, target)
 
 
 def _split_label(text: str) -> tuple[str, str]:
