@@ -11,10 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from trackeval.data import Array
-from trackeval.kernels.lanes import VECTOR, WIDTH, lanes
+from trackeval.kernels.lanes import VECTOR, WIDTH, intrinsic, lanes
 
 # For annotations.
 Vector = Any
@@ -83,8 +83,8 @@ def view(typing: Any, buffer: Any, like: Any) -> Any:
     return FixedType((0, *getattr(like, "shape", ())))(buffer, like), emit
 
 
-def _parts(index: types.Type) -> tuple[types.Type, ...]:
-    return tuple(index) if isinstance(index, types.BaseTuple) else (index,)
+def _parts(index: Any) -> tuple[types.Type, ...]:
+    return tuple(index.types) if hasattr(index, "types") else (index,)
 
 
 @type_callable(operator.getitem)

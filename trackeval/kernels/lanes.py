@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
+from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 WIDTH = 16
 VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -24,6 +24,7 @@ Mask = Any
 # Reference counts would cost more than the arithmetic, and the kernels allocate nothing.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 inlined: Callable[..., Any] = njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+intrinsic: Callable[..., Any] = extending.intrinsic
 routine: Callable[..., Any] = njit(no_cpython_wrapper=True, **OPTIONS)
 
 
@@ -64,7 +65,7 @@ def _define(function: Any, result: types.Type, operands: tuple[types.Type, ...],
             builder, *(context.cast(builder, *each) for each in zip(values, signature.args, operands, strict=True))
         )
 
-    typers = {1: lambda a: fits(a), 2: lambda a, b: fits(a, b), 3: lambda a, b, c: fits(a, b, c)}
+    typers: dict[int, Any] = {1: lambda a: fits(a), 2: lambda a, b: fits(a, b), 3: lambda a, b, c: fits(a, b, c)}
     type_callable(function)(lambda context: typers[len(operands)])
     kinds = [type(each) for each in operands]
     lower_builtin(function, *kinds)(lower)

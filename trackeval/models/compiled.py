@@ -22,4 +22,4 @@ def sensor_tables(sensors: Sequence[Sensor]) -> Sensors:
     state = sensors[0].state
     kinds, at, H, R = (np.array([getattr(sensor, key) for sensor in sensors]) for key in ("kinds", "at", "H", "R"))
     kinematics = np.array([state.index(name) if name in state else -1 for name in KINEMATICS])
-    return Sensors(kinds.any(axis=1), kinds, at, H, R, kinematics)
+    return Sensors(np.array([not sensor.linear for sensor in sensors]), kinds, at, H, R, kinematics)

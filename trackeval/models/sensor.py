@@ -51,7 +51,7 @@ class Sensor:
     def needs(self) -> tuple[str, ...]:
         """The components that the measurement depends on."""
         polar = KINEMATICS[: 6 if RANGE_RATE in self.kinds else 0 if self.linear else 3]
-        return tuple(name for name, used in zip(self.state, self.H.any(0), strict=True) if used or name in polar)
+        return tuple(name for name, used in zip(self.state, self.H.T, strict=True) if used.any() or name in polar)
 
     def residual(self, z: Array, predicted: Array) -> Array:
         return np.where(self.angles, wrap(z - predicted), z - predicted)
@@ -59,7 +59,7 @@ class Sensor:
     def measure(self, x: Array) -> Array:
         """h(x), for states on the last axis."""
         z = np.einsum("...j,ij->...i", x, self.H)
-        for row in np.flatnonzero(self.kinds):
+        for row in np.flatnonzero(self.kinds).tolist():
             (east, north, up), (vx, vy, vz) = self._relative(row, x)
             if self.kinds[row] == BEARING:
                 z[..., row] = np.arctan2(north, east)
@@ -72,7 +72,7 @@ class Sensor:
 
     def jacobian(self, x: Array) -> Array:
         H = np.broadcast_to(self.H, (*x.shape[:-1], *self.H.shape)).copy()
-        for row in np.flatnonzero(self.kinds):
+        for row in np.flatnonzero(self.kinds).tolist():
             (east, north, up), velocity = self._relative(row, x)
             ground = np.sqrt(east**2 + north**2)
             slant = np.sqrt(ground**2 + up**2)

@@ -30,7 +30,7 @@ class Simulator:
         white = np.moveaxis(streams.normal("noise", streams.steps, len(self.model.measured)), 0, -1).copy()
         exact, noise = self.sensors[0].measure(states), runs_first(np.einsum("ij,sjr->sir", self.roots[0], white))
         for mode in range(1, len(self.sensors)):
-            here = np.equal(modes, mode)
+            here = np.asarray(modes) == mode
             exact[here] = self.sensors[mode].measure(states[here])
             noise[here] = runs_first(white)[here] @ self.roots[mode].T
         detection = np.array([table.detection for table in self.scenario.sensor_tables().values()])

@@ -61,7 +61,7 @@ class SensorTable(Table):
     sigma: Annotated[list[Positive], OneOrMore] | None = None
     at: list[float] | None = None
     range_rate: bool | None = None
-    detection: float = Field(1.0, gt=0, le=1)
+    detection: float = Field(default=1.0, gt=0, le=1)
     tails: Tails | None = None
 
     @model_validator(mode="after")
@@ -145,7 +145,7 @@ class Leg(Table):
 class Placement(Table):
     offset: NonNegative = 0.0  # standard deviation on each axis
     heading: NonNegative = 0.0  # turned about its start, uniformly within this many radians either way
-    timing: int = Field(0, ge=0)  # the script is shifted uniformly within this many steps either way
+    timing: int = Field(default=0, ge=0)  # the script is shifted uniformly within this many steps either way
 
 
 class Recording(Table):

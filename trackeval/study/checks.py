@@ -15,14 +15,13 @@ def cross_checks(study: Study) -> list[CrossCheck]:
     assert measurements is not None
     for each in study.filters:
         for library in LIBRARIES if each.compiled else ():
-            runs, steps, disagreement, tolerance, note = cross_check(
-                each.spec.design(), each.model, measurements, library
-            )
-            if disagreement > tolerance:
+            found = cross_check(each.spec.design(), each.model, measurements, library)
+            check = CrossCheck(filter=each.label, library=library, **found._asdict())
+            if check.disagreement > check.tolerance:
                 raise CrossCheckError(
-                    f"the compiled {each.label} and the same filter on {library} disagree by {disagreement:.1e}, where"
-                    f" rounding explains {tolerance:.1e}. No result was written. Please report this, with the scenario."
+                    f"the compiled {each.label} and the same filter on {library} disagree by {check.disagreement:.1e},"
+                    f" where rounding explains {check.tolerance:.1e}. No result was written. Please report this,"
+                    " with the scenario."
                 )
-            found = {"runs": runs, "steps": steps, "disagreement": disagreement, "tolerance": tolerance, "note": note}
-            checks.append(CrossCheck(filter=each.label, library=library, **found))
+            checks.append(check)
     return checks

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from trackeval import limits
 from trackeval.data import ENSEMBLE
+from trackeval.errors import InputError
 from trackeval.metrics.information import grid
 from trackeval.metrics.scoring import Settings
 from trackeval.metrics.values import Layout
@@ -60,6 +62,20 @@ class Study:
     seed: int
     options: Options
 
+    def __post_init__(self) -> None:
+        if self.ensemble_bytes > limits.ENSEMBLE_BYTES:
+            most = limits.ENSEMBLE_BYTES * min(self.runs, ENSEMBLE) // self.ensemble_bytes
+            raise InputError(
+                f"runs: NCI needs the errors of {min(self.runs, ENSEMBLE):,} runs of {self.scenario.steps:,} steps at"
+                f" once, which is above the limit of {limits.ENSEMBLE_BYTES >> 30} GiB. Use up to {most:,} runs,"
+                " or fewer steps or filters."
+            )
+
+    @property
+    def ensemble_bytes(self) -> int:
+        """Each filter keeps an error and a NEES for each row."""
+        return min(self.runs, ENSEMBLE) * self.scenario.steps * len(self.filters) * (len(self.scenario.scored) + 1) * 8
+
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.scenario, self.seed)
@@ -91,6 +107,7 @@ class Study:
         """The cut depends on the study alone, never on the workers."""
         n = max(len(self.scenario.state), *(len(each.model.state) for each in self.filters))
         fitting = max(1, _BLOCK_BYTES // (8 * self.scenario.steps * (n * n + 3 * n + len(self.scenario.modes))))
+        fitting = max(fitting, min(16, 8 * fitting))  # fewer than a vector's runs take as long as a whole one
         most = min(fitting, _SLOW_BLOCK) if self.slow else fitting
         return ensemble.cut(next(size for size in _BLOCKS if size <= most))
 

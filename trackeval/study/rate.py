@@ -32,7 +32,7 @@ def _why_not(study: Study, label: str, measured: dict[str, Scores]) -> str:
         return "the tracker failed on every run"
     truth = study.scenario.truth
     fixed = truth.recording or (truth.start and truth.script and not truth.noise)
-    if study.runs == 1 or (fixed and truth.placement == type(truth.placement)()):
+    if study.runs == 1 or (fixed and not any(dict(truth.placement).values())):
         return measures["mi"].note
     if study.options.rate_axis == "length":
         return "" if study.scenario.steps >= _LENGTHS else f"a rate by length needs {_LENGTHS} steps or more"

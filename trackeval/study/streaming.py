@@ -6,6 +6,7 @@ from statistics import median
 from time import monotonic
 from typing import Any, TypeVar
 
+from trackeval import limits
 from trackeval.metrics import scoring
 from trackeval.metrics.values import Data
 from trackeval.study import blocks, checkpoints
@@ -78,9 +79,9 @@ def accumulate(execution: Execution) -> Accumulated:
     if len(rest) < execution.workers.count and (study.slow or not execution.workers.cluster):
         later: Iterator[scoring.Totals] = (_later_ensemble(execution, so_far.plan, each) for each in rest)
     else:
-        here = execution.workers == Workers()
-        each_on = execution if here else Execution(study)
-        later = execution.workers.processes(_later_ensemble, ((each_on, so_far.plan, each) for each in rest))
+        workers = execution.workers.within(limits.ENSEMBLE_BYTES // study.ensemble_bytes)
+        each_on = execution if workers == Workers() else Execution(study)
+        later = workers.processes(_later_ensemble, ((each_on, so_far.plan, each) for each in rest))
 
     execution.saved.save("totals", so_far)
     last_saved = monotonic()

@@ -20,6 +20,10 @@ class Workers:
     count: int = 1
     cluster: bool = False
 
+    def within(self, most: int) -> "Workers":
+        """No more on this machine than its memory is assumed to hold."""
+        return self if self.cluster else Workers(min(self.count, most))
+
     def threads(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """For compiled work, which releases the interpreter's lock: threads start at once and copy nothing."""
         if self.count == 1:

@@ -26,7 +26,7 @@ def measured_state(study: Study, block: Block) -> Array:
     assert block.measurements is not None
     sensors, measured = study.simulator.sensors, np.full(block.truth.shape, np.nan)
     for mode, sensor in enumerate(sensors):
-        here = np.equal(block.modes, mode) if len(sensors) > 1 else np.ones(measured.shape[:2], bool)
+        here = np.asarray(block.modes) == mode if len(sensors) > 1 else np.ones(measured.shape[:2], bool)
         found = fixes(sensor, block.measurements[here])
         for index, name in enumerate(found.names):
             if name in block.state:

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from trackeval import limits
 from trackeval.data import Array, Estimates, runs_first
 from trackeval.kernels.arrays import workspace
 from trackeval.kernels.codes import FAMILIES
@@ -16,7 +17,7 @@ from trackeval.models.model import Model
 from trackeval.trackers.protocol import Design
 
 # Runs are stepped together while their banks fit in this much of the processor's cache.
-_BANK_BYTES = 2**18
+_CACHE_BYTES = 2**18
 _MOST_TOGETHER = 32
 
 _network = cache(selection_network)
@@ -37,7 +38,9 @@ def run(
         _log(model.prior_modes),
         sigma_points(n, design.alpha, design.beta, design.kappa),
     )
-    together = int(np.clip(_BANK_BYTES // (size * (n * n + n + 2) * WIDTH * 8), 1, _MOST_TOGETHER))
+    bank_bytes = size * (n * n + n + 2) * WIDTH * 8
+    limits.refuse_above(limits.BANK_BYTES, bank_bytes * modes, f"bytes for {size:,} hypotheses of {n} states")
+    together = int(np.clip(_CACHE_BYTES // bank_bytes, 1, _MOST_TOGETHER))
     space = Space(
         bank_space(min(together, -(-runs // WIDTH)), size, n),
         bank_space(1, size * modes, n),

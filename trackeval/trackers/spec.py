@@ -31,7 +31,7 @@ class FilterSpec(OwnSpec):
     description: str = ""
 
     family: Literal["imm", "gpb1", "gpb2", "mht", "kf"] | None = None
-    hypotheses: int = Field(16, ge=1, le=limits.HYPOTHESES)
+    hypotheses: int = Field(default=16, ge=1, le=limits.HYPOTHESES)
     rule: Literal["ekf", "ukf", "ckf"] = "ekf"
     alpha: Positive = 1.0
     beta: float = 2.0
@@ -48,7 +48,7 @@ class FilterSpec(OwnSpec):
     sensors: list[dict[str, Any]] | None = None
     set: dict[str, float] = {}
     only: tuple[str, ...] = ()
-    free_parameters: int | None = Field(None, ge=0)  # the k of AIC and BIC
+    free_parameters: int | None = Field(default=None, ge=0)  # the k of AIC and BIC
 
     @model_validator(mode="before")
     @classmethod
