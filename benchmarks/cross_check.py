@@ -5,6 +5,7 @@ python benchmarks/cross_check.py [RANDOM_SYSTEMS]
 
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
 from itertools import cycle
 from unittest.mock import patch
@@ -46,6 +47,7 @@ def with_noise_one_percent_off(design, model, *rest, sound=compiled.run):
 
 def calibrate(count):
     rng, margins, unchecked, shortened, caught = np.random.default_rng(1), [], 0, 0, 0
+    missed = Counter()
     rules = [("ekf",), ("ukf",), ("ckf", 1, 0, 0), ("ukf", 1e-3, 2, 0), ("ukf", 1, 0, -1.5)]
     for seed, library in zip(range(count), cycle(LIBRARIES)):
         scenario = awkward_system(rng)
@@ -60,11 +62,13 @@ def calibrate(count):
         with patch.object(compiled, "run", with_noise_one_percent_off):
             faulty = crosscheck.cross_check(*arguments)
         caught += faulty.disagreement > faulty.tolerance
-        if margins[-1] > 1 or not faulty.disagreement > faulty.tolerance:
-            print(f"  system {seed}, {design}, {library}:\n    sound {found}\n    faulty {faulty}")
+        if margins[-1] > 1:
+            print(f"false alarm on system {seed}, {design}, {library}: {found}")
+        if not faulty.disagreement > faulty.tolerance:
+            missed[f"tolerance {found.tolerance:.0e}" + ", steps left out" * bool(found.note)] += 1
     print(f"{count} awkward systems: {unchecked} could not be checked; {shortened} had steps left out")
-    print(f"false alarms: {sum(each > 1 for each in margins)} of {len(margins)}")
-    print(f"R off by 1% caught: {caught} of {len(margins)}")
+    print(f"false alarms: {sum(each > 1 for each in margins)} of {len(margins)}; nearest: {max(margins):.2f}")
+    print(f"R off by 1% caught: {caught} of {len(margins)}; missed: {dict(missed)}")
 
 
 def presets():

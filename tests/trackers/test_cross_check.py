@@ -63,6 +63,12 @@ def test_a_fault_in_one_number_is_caught(name, part, fault, monkeypatch):
     assert found.disagreement > found.tolerance
 
 
+@pytest.mark.parametrize("library", ["filterpy", "stonesoup"])
+def test_a_small_alpha_on_a_diffuse_prior_passes(library):
+    found = check(AWKWARD["diffuse prior"], Design("gpb1", rule="ukf", alpha=1e-3), library)
+    assert found.disagreement < found.tolerance / 100
+
+
 def test_keeping_one_hypothesis_too_few_is_caught(monkeypatch):
     sound = compiled.run
     monkeypatch.setattr(compiled, "run", lambda design, *rest: sound(replace(design, hypotheses=15), *rest))
@@ -71,10 +77,10 @@ def test_keeping_one_hypothesis_too_few_is_caught(monkeypatch):
 
 
 def test_steps_where_the_filter_amplifies_rounding_are_left_out_and_said_to_be():
-    document = trackeval.load_scenario("turn-radar", steps=60).document()
+    document = trackeval.load_scenario("turn-radar", steps=100).document()
     document["prior"] |= {"mean": [30, 3, 30, 0, 0]}
     document["sensor"]["R"] = [[1, 0], [0, 1e-4]]
-    z = np.random.default_rng(0).uniform([1, -3], [100, 3], (1, 60, 2))  # no target moves like this
+    z = np.random.default_rng(4).uniform([1, -3], [30, 3], (1, 100, 2))  # no target moves like this
     found = cross_check(Design("imm"), trackeval.load_scenario(document).model(), z, "filterpy")
     assert found.disagreement < found.tolerance < 1e-3 and "amplifies rounding" in found.note
 

@@ -1,5 +1,6 @@
 """The ways to write a Python tracker. Most run in this process, which is quicker to start."""
 
+import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,17 @@ from filterpy import kalman
 from stonesoup.models.measurement.nonlinear import CartesianToBearingRange
 from stonesoup.models.transition.linear import CombinedLinearGaussianTransitionModel, ConstantVelocity
 from stonesoup.predictor.kalman import KalmanPredictor
-from stonesoup.types.state import GaussianState
+from stonesoup.predictor.particle import ParticlePredictor
+from stonesoup.resampler.particle import SystematicResampler
+from stonesoup.serialise import YAML
+from stonesoup.types.array import StateVectors
+from stonesoup.types.state import GaussianState, ParticleState
 from stonesoup.updater.kalman import ExtendedKalmanUpdater, KalmanUpdater
+from stonesoup.updater.particle import ParticleUpdater
 from systems import PARTS, assert_same, measured
 
 import trackeval
+from trackeval.presets import FILTERS
 from trackeval.trackers.own import own_tracker
 from trackeval.trackers.own.checks import impossible_covariances
 from trackeval.trackers.own.spec import OwnSpec
@@ -122,7 +129,7 @@ def test_names_come_from_the_tracker_or_the_filter_file():
         (kalman_filter, EXAMPLE, "each mode has its own F"),
         (lambda H: Echo(), RADAR, "has no H: use h"),
         (lambda model: model.p0, MOVING, "Did you mean 'P0'"),
-        (lambda: 3, MOVING, "made a int, but a tracker is"),
+        (lambda: 3, MOVING, "returned the type int, but a tracker is"),
         (lambda scenario: Echo(), MOVING, "may take only model, F"),
         (Echo, RADAR, "has 2 numbers a step, not 4 for x, vx, y, vy"),
         (lambda z: z[0], MOVING, "must begin with (runs, steps)"),
@@ -143,7 +150,7 @@ def test_a_parameter_that_cannot_be_filled_is_refused_at_once():
 
     with pytest.raises(trackeval.InputError, match="parameter 'q': give it a default"):
         run(Tuned)
-    with pytest.raises(trackeval.InputError, match="takes no 'qq'. Did you mean 'q'"):
+    with pytest.raises(trackeval.InputError, match=r"takes no 'qq'\. Did you mean 'q'"):
         run(Tuned, arguments={"qq": 1})
 
 
@@ -235,6 +242,26 @@ def test_stone_soup_gets_bearing_before_range_or_the_scenarios_own_sensor():
     z = measured(RADAR, 2, missing=0.2)
     got = run([predictor, ExtendedKalmanUpdater()], RADAR, z)
     assert_same(got, trackeval.track(RADAR, z, "ekf-fast@filterpy"), parts=PARTS[:2])
+
+
+def test_a_stone_soup_tracker_in_yaml_is_built_afresh_for_each_run(tmp_path):
+    built = runpy.run_path(str(FILTERS / "examples" / "with_stonesoup.py"))["tracker"](
+        np.eye(1), np.zeros(2), np.eye(2)
+    )
+    YAML().dump(built, tmp_path / "tracker.yaml")
+    z = np.repeat(measured(MOVING), 2, 0)
+    got = trackeval.track(MOVING, z, tmp_path / "tracker.yaml")
+    assert_same(got, run(built, z=z), parts=PARTS[:2])
+    assert np.array_equal(got.mean[0], got.mean[1])
+
+
+def test_a_stone_soup_particle_filter_comes_near_the_kalman_filter():
+    def particles(x0, P0):
+        prior = ParticleState(StateVectors(np.random.multivariate_normal(x0, P0, 2000).T), weight=np.full(2000, 5e-4))
+        return ParticlePredictor(ConstantVelocity(1.0)), ParticleUpdater(None, resampler=SystematicResampler()), prior
+
+    scenario, z = trackeval.load_scenario(MOVING, steps=4), np.arange(4.0).reshape(1, 4, 1)
+    assert_same(run(particles, scenario, z), run(kalman_filter, scenario, z), 0.15, PARTS[:2])
 
 
 def test_only_a_tracker_that_uses_r_can_be_told():

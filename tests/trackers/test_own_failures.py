@@ -157,7 +157,7 @@ def test_files_keep_their_own_neighbours_whatever_their_names(tmp_path):
         ({"python": "mine.py:Ecko"}, "has no 'Ecko'. Did you mean 'Echo'"),
         ({"python": "mine.py"}, "needs a name after it, as in mine.py:NAME. Choose from: Echo"),
         ({"python": "mien.py:Echo"}, "no such file. Did you mean 'mine.py'"),
-        ({"python": "mine.py:VALUE"}, "is a int, but a tracker is"),
+        ({"python": "mine.py:VALUE"}, "has the type int, but a tracker is"),
         ({"python": "broken.py:Echo"}, "could not be loaded: SyntaxError"),
         ({"python": "no_such_module:Echo"}, "No module named 'no_such_module'"),
         ({"python": "<Echo object>"}, "cannot be loaded by name"),
@@ -205,12 +205,13 @@ def test_a_pickled_tracker_runs_on_several_threads_at_once():
     assert np.concat([part.mean[:, 0, 0] for part in parts]).tolist() == list(range(40))
 
 
-def test_a_class_from_a_module_off_the_path_is_sent_whole(tmp_path, monkeypatch):
+def test_a_class_is_sent_with_its_modules_globals_as_they_are_now(tmp_path, monkeypatch):
     (tmp_path / "hidden.py").write_text(f"VALUE = 4\n{ECHO}")
     spec = importlib.util.spec_from_file_location("hidden", tmp_path / "hidden.py")
     monkeypatch.setitem(sys.modules, "hidden", module := importlib.util.module_from_spec(spec))
     spec.loader.exec_module(module)
-    assert trackeval.track(SCENARIO, numbered(1), module.Echo).mean[0, 0, 1] == 4
+    module.VALUE = 5
+    assert trackeval.track(SCENARIO, numbered(1), module.Echo).mean[0, 0, 1] == 5
 
 
 def test_an_object_that_cannot_be_sent_is_refused():

@@ -4,6 +4,7 @@ Means are compared in standard deviations, covariances as shares of the variance
 they are. So no unit and no origin matters.
 """
 
+import warnings
 from dataclasses import replace
 from math import ceil, log
 from typing import NamedTuple
@@ -32,31 +33,34 @@ class Agreement(NamedTuple):
     note: str
 
 
+@np.errstate(all="ignore")
 def cross_check(design: Design, model: Model, measurements: Array, library: str) -> Agreement:
     """On the first runs and steps of `measurements`. A disagreement above the tolerance is a fault."""
     checked, runs, steps = _affordable(design, model, measurements.shape[:2], library)
     notes = [f"with {checked.hypotheses} hypotheses, to save time"] * (checked != design)
     model, z = model.during(slice(steps)), np.array(measurements[:runs, :steps])
     compiled = BuiltIn(checked, "compiled", diagnostics=False)
-    ours, theirs = compiled.track(model, z, 0), replace(compiled, backend=library).track(model, z, 0)
+    with warnings.catch_warnings(action="ignore"):  # SciPy calls metres beside radians ill-conditioned
+        ours, theirs = compiled.track(model, z, 0), replace(compiled, backend=library).track(model, z, 0)
     if len(theirs.failures) == runs:
         return Agreement(runs, steps, np.nan, _LEAST_TOLERANCE, f"on {library}, {theirs.failures[0]}")
 
     # The library alone sets the scale and the tolerance, so that a fault cannot excuse itself.
     scale, rounding = _resolution(checked, model, theirs)
-    tolerance = max(_LEAST_TOLERANCE, 1e4 * rounding)
+    estimated = np.isfinite(theirs.mean).all(-1)
+    # A run that goes astray later must not loosen the check of its sound beginning.
+    compared = estimated & (rounding <= max(1e-8, 100 * rounding[estimated].min()))
+    worst = float(rounding[compared].max())
+    tolerance = float(np.clip(1e4 * worst, _LEAST_TOLERANCE, _MOST_TOLERANCE))
     distance = _distance(ours, theirs, scale)
-    compared = np.isfinite(theirs.mean).all(-1)
-    if tolerance > _MOST_TOLERANCE:
-        note = "the model's scales are too far apart: rounding alone could be a hundredth of a standard deviation"
-        if distance[compared].max() > _MOST_TOLERANCE:
-            return Agreement(runs, steps, np.nan, _MOST_TOLERANCE, note)
-        tolerance = _MOST_TOLERANCE
     if distance[compared].max() > tolerance:
-        steady = _drift(compiled, model, z, ours, scale, max(1e-11, 10 * rounding)) < tolerance / 10
-        if left_out := int((compared & ~steady).sum()):
-            notes.append(f"without {left_out} of {compared.sum()} steps, where the filter amplifies rounding")
-        compared &= steady
+        if 100 * worst > tolerance:
+            return Agreement(
+                runs, steps, np.nan, tolerance, "the model's scales are so far apart that rounding decides"
+            )
+        compared &= _drift(compiled, model, z, ours, scale, max(1e-11, 10 * worst)) < tolerance / 10
+    if left_out := int((estimated & ~compared).sum()):
+        notes.append(f"without {left_out} of {estimated.sum()} steps, where the filter amplifies rounding")
     disagreement = float(distance[compared].max()) if compared.any() else np.nan
     return Agreement(runs, steps, disagreement, tolerance, "; ".join(notes))
 
@@ -78,34 +82,30 @@ def _affordable(design: Design, model: Model, shape: tuple[int, ...], library: s
     return design, runs, min(shape[1], _MOST_STEPS, max(2, steps // runs) + filling)
 
 
-def _resolution(design: Design, model: Model, estimates: Estimates) -> tuple[Array, float]:
-    """Each component's standard deviation (run, step, n), and one step's rounding in that unit."""
+def _resolution(design: Design, model: Model, estimates: Estimates) -> tuple[Array, Array]:
+    """Each component's standard deviation (run, step, n), and the largest rounding so far (run, step) in that unit."""
     assert estimates.covariance is not None
-    kept = np.isfinite(estimates.mean).all((1, 2))
-    mean, variance = estimates.mean[kept], np.abs(estimates.covariance[kept].diagonal(axis1=-2, axis2=-1))
+    mean, variance = estimates.mean, np.abs(estimates.covariance.diagonal(axis1=-2, axis2=-1))
     prior = np.broadcast_to(model.prior_covariance.diagonal(), variance[:, :1].shape)
     before = np.concat([prior, variance[:, :-1]], 1)
     predicted = np.zeros_like(variance)
     for motion in model.motions:
         F, Q, _ = motion.tabulate(model.dts)
-        predicted = np.maximum(predicted, (F**2 @ before[..., None])[..., 0] + Q.diagonal(axis1=-2, axis2=-1))
+        predicted = np.fmax(predicted, (F**2 @ before[..., None])[..., 0] + Q.diagonal(axis1=-2, axis2=-1))
 
     # A variance that is nearly zero, for a while or for good, is no yardstick.
-    floor = np.maximum(np.median(variance, (0, 1)), 1e-6 * np.median(predicted, (0, 1)))
-    size = np.abs(mean).max((0, 1))
-    floor = np.where(floor > (1e-13 * size) ** 2, floor, np.maximum(size, 1.0) ** 2)
-    variance = np.maximum(variance, floor)
+    usual, usual_predicted, size = (np.nanquantile(each, 0.1, (0, 1)) for each in (variance, predicted, np.abs(mean)))
+    floor = np.maximum(usual, 1e-6 * usual_predicted)
+    variance = np.fmax(variance, np.where(floor > (1e-13 * size) ** 2, floor, np.maximum(size, 1.0) ** 2))
 
     # Digits go to the distance from the origin, and to subtracting a large variance to leave a small one.
-    spread = min(1.0, design.alpha**2 * (1 + design.kappa / len(model.state))) if not model.linear else 1.0
-    lost = [(np.abs(mean) / np.sqrt(variance)).max() / spread, (predicted / variance).max()]
+    spread = 1.0 if model.linear or design.rule == "ekf" else design.alpha**2 * (1 + design.kappa / len(model.state))
+    lost = [np.abs(mean) / np.sqrt(variance) / min(1.0, spread), predicted / variance]
     for sensor in model.sensors:
         noisy = sensor.R.diagonal() > 0
-        expected = (sensor.jacobian(mean) ** 2 @ predicted[..., None])[..., noisy, 0]
-        lost.append(np.nanmax(expected / sensor.R.diagonal()[noisy], initial=0))
-    scale = np.ones_like(estimates.mean)
-    scale[kept] = np.sqrt(variance)
-    return scale, float(np.finfo(float).eps * max(lost))
+        lost.append((sensor.jacobian(mean) ** 2 @ predicted[..., None])[..., noisy, 0] / sensor.R.diagonal()[noisy])
+    most = np.fmax.reduce(np.concat(lost, -1), axis=-1, initial=1.0)
+    return np.sqrt(variance), np.finfo(float).eps * np.maximum.accumulate(most, axis=1)
 
 
 def _distance(one: Estimates, other: Estimates, scale: Array) -> Array:

@@ -51,11 +51,12 @@ class Extended:
 
 class Unscented:
     def __init__(self, design: Design, n: int) -> None:
-        # The covariance that it is given is the identity. It also draws points from each prediction, which
-        # may be singular; those are never used.
-        spread = np.sqrt(design.alpha**2 * (n + design.kappa)) * np.eye(n)
-        rule = MerweScaledSigmaPoints(n, design.alpha, design.beta, design.kappa, lambda _: spread)
+        rule = MerweScaledSigmaPoints(n, design.alpha, design.beta, design.kappa)
         self.points = rule.sigma_points(np.zeros(n), np.eye(n))
+        # It is only ever given the identity, but also factors each prediction, which may be singular, for
+        # points that are never used.
+        root = self.points[1 : n + 1]
+        rule.sqrt = lambda _: root
         self.kf = UnscentedKalmanFilter(n, 1, None, None, None, rule)
 
     def predict(self, prior: Gaussian, f: Noisy) -> Gaussian:

@@ -68,7 +68,7 @@ def screened(estimates: Estimates, first_run: int, excused: Any) -> Estimates:
     """Loses, in place, each run with an impossible number. A step may lack an estimate before the first one,
     and where `excused` (run, step) says so."""
     mean, covariance, probabilities = estimates.mean, estimates.covariance, estimates.mode_probabilities
-    have, empty = np.isfinite(mean).all(-1), np.isnan(mean).all(-1)
+    have, empty = np.asarray(np.isfinite(mean).all(-1)), np.isnan(mean).all(-1)
     excused = empty & (excused | ~np.logical_or.accumulate(have, axis=1)) & have.any(1, keepdims=True)
     faults = {"the estimate is missing, NaN or infinite": ~have & ~excused}
     if covariance is not None:
@@ -79,7 +79,8 @@ def screened(estimates: Estimates, first_run: int, excused: Any) -> Estimates:
         sound = (probabilities >= -1e-9).all(-1) & (np.abs(probabilities.sum(-1) - 1) <= 10 * _SLACK)
         faults["the mode probabilities are negative, or do not sum to 1"] = have & ~sound
 
-    failures, faulty = {}, np.logical_or.reduce(list(faults.values()))
+    faulty: Array = np.logical_or.reduce(list(faults.values()))
+    failures = {}
     for run in np.flatnonzero(faulty.any(1)).tolist():
         step = faulty[run].argmax()
         failures[first_run + run] = f"step {step + 1}: " + next(why for why, at in faults.items() if at[run, step])

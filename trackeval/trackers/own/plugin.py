@@ -30,7 +30,7 @@ class Plugin:
         self.spec, self.target = spec, _target(spec, pickled)
         self.is_maker = inspect.isclass(self.target) or (callable(self.target) and not _is_tracker(self.target))
         if not self.is_maker and not _is_tracker(self.target):
-            raise InputError(f"{spec.user_code}: is a {type(self.target).__name__}, but a tracker is {_KINDS}.")
+            raise InputError(f"{spec.user_code}: has the type {type(self.target).__name__}, but a tracker is {_KINDS}.")
         taken = parameters(self.target) if self.is_maker else []
         first = taken[0] if taken and not inspect.isclass(self.target) else None
         self.is_batch = bool(first and first.default is first.empty and first.name not in (*OFFERED, *spec.arguments))
@@ -85,7 +85,7 @@ class Plugin:
     def _one_run(self, measurements: Array) -> Estimates:
         tracker = self._fresh()
         if not _is_tracker(tracker):
-            raise Lost(f"made a {type(tracker).__name__}, but a tracker is {_KINDS}")
+            raise Lost(f"returned the type {type(tracker).__name__}, but a tracker is {_KINDS}")
         return _named(stepwise.gather(self._follow(tracker, np.array(measurements))), tracker, self.target)
 
     def _fresh(self) -> Any:

@@ -4,7 +4,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -24,8 +24,33 @@ def reference(target: object) -> str:
     file = Path(getattr(module, "__file__", None) or "")
     if module is None or not file.is_file() or _look_up(module, name) is not target:
         return f"<{name.rpartition('<locals>.')[2].strip('<>')}, made in Python>"
-    installed = {"site-packages", "dist-packages"} & set(file.parts) or file.suffix != ".py"
-    return f"{module.__name__ if installed and module.__name__ != '__main__' else file.resolve()}:{name}"
+    return f"{file.resolve() if _is_users(module) else module.__name__}:{name}"
+
+
+def _is_users(module: ModuleType) -> bool:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file.suffix == ".py" and not {"site-packages", "dist-packages"} & set(file.parts)
+
+
+def pickled_whole(target: object) -> bytes:
+    """With the code and the globals of the user's module as they are now, which an import would not give."""
+    import cloudpickle
+
+    module = inspect.getmodule(getattr(target, "func", target))  # a partial has `func`
+    if module and _is_users(module) and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+        cloudpickle.register_pickle_by_value(module)
+        try:
+            with suppress(Exception):  # a global may be a handle, which only an import can make again
+                return cloudpickle.dumps(target)
+        finally:
+            cloudpickle.unregister_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(target)
+    except Exception as error:
+        raise InputError(
+            f"{reference(target)}: cannot be sent to another process ({describe(error)}). "
+            "Pass a function that builds it, or name it as path.py:name."
+        ) from None
 
 
 def load(text: str, folder: Path) -> Any:

@@ -1,13 +1,9 @@
 """The user's tracker as a study sees it. Whatever goes wrong in a run loses that run only."""
 
-import inspect
-import sys
 import time
 import weakref
-from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -18,15 +14,15 @@ from trackeval.data import Array, Estimates
 from trackeval.errors import InputError
 from trackeval.models.model import Model
 from trackeval.trackers.own import checks, host, told
-from trackeval.trackers.own.failure import Lost, Stopped, describe
+from trackeval.trackers.own.failure import Lost, Stopped
 from trackeval.trackers.own.pace import Pace, default_time_limit
 from trackeval.trackers.own.program import Program
-from trackeval.trackers.own.references import reference
+from trackeval.trackers.own.references import pickled_whole, reference
 from trackeval.trackers.own.spec import OwnSpec
 from trackeval.trackers.protocol import Tracker
 
 _PARTS = ("mean", "covariance", "mode_probabilities")
-_paces: defaultdict[str, Pace] = defaultdict(Pace)
+_paces: dict[str, Pace] = {}
 
 
 def own_tracker(spec: OwnSpec, target: object | None = None) -> Tracker:
@@ -39,7 +35,7 @@ def own_tracker(spec: OwnSpec, target: object | None = None) -> Tracker:
     if spec.command:
         Program(spec)
         return OwnTracker(spec, None, is_batch=True, time_limit=spec.time_limit)
-    pickled, key = None if target is None else _pickled(target, spec.user_code), uuid4().hex
+    pickled, key = None if target is None else pickled_whole(target), uuid4().hex
     with host.borrowed(key, spec, pickled) as runner:
         try:
             is_batch, time_limit = runner.load()
@@ -50,23 +46,6 @@ def own_tracker(spec: OwnSpec, target: object | None = None) -> Tracker:
     return tracker
 
 
-def _pickled(target: object, name: str) -> bytes:
-    import cloudpickle
-
-    # A module that was loaded from its path cannot be imported by name elsewhere, so its code goes along.
-    module = inspect.getmodule(target)
-    top = module.__name__.partition(".")[0] if module else "__main__"
-    if module and top not in ("__main__", *sys.builtin_module_names) and not PathFinder.find_spec(top):
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(target)
-    except Exception as error:
-        raise InputError(
-            f"{name}: cannot be sent to another process ({describe(error)}). "
-            "Pass a function that builds it, or name it as path.py:name."
-        ) from None
-
-
 @dataclass(frozen=True)
 class OwnTracker:
     spec: OwnSpec
@@ -74,6 +53,11 @@ class OwnTracker:
     is_batch: bool
     time_limit: float | None
     key: str = field(default_factory=lambda: uuid4().hex)  # the same in each worker's copy
+    first_pace: Pace = field(default_factory=Pace)  # a worker starts from what was known when it was sent
+
+    @property
+    def pace(self) -> Pace:
+        return _paces.setdefault(self.key, self.first_pace)
 
     def why_untold(self, model: Model) -> str:
         advice = "take R from {R} or {model}" if self.spec.command else "take R or model as a parameter, and use it"
@@ -82,7 +66,7 @@ class OwnTracker:
         return told.why_untold(self.track, model, advice)
 
     def track(self, model: Model, measurements: Array, first_run: int) -> Estimates:
-        pace, runs = _paces[self.key], len(measurements)
+        pace, runs = self.pace, len(measurements)
         parts: dict[int, Estimates] = {}
         failures: dict[int, str] = {}
         done = 0
@@ -111,7 +95,7 @@ class OwnTracker:
 
     def _attempt(self, runner: Any, model: Model, measurements: Array, first_run: int) -> Estimates | None:
         """None if it worked but estimated nothing, which says nothing of the tracker's form."""
-        pace, (runs, steps) = _paces[self.key], measurements.shape[:2]
+        pace, (runs, steps) = self.pace, measurements.shape[:2]
         limit = pace.limit(runs, steps, self.time_limit or default_time_limit(steps))
         started = time.monotonic()
         try:
