@@ -61,7 +61,9 @@ def components(array: Array, have: tuple[str, ...], want: tuple[str, ...], axes:
         return array
     picked = runs_first(np.zeros((*array.shape[1:-axes], *[len(want)] * axes, len(array))))
     shared = [name for name in want if name in have]
-    target = np.ix_(*[np.array([want.index(name) for name in shared], int)] * axes)
-    source = np.ix_(*[np.array([have.index(name) for name in shared], int)] * axes)
-    picked[..., *target] = array[..., *source]
+
+    def places(names: tuple[str, ...]) -> tuple[Any, ...]:
+        return ..., *np.ix_(*[np.array([names.index(name) for name in shared], int)] * axes)
+
+    picked[places(want)] = array[places(have)]
     return picked

@@ -23,9 +23,10 @@ Mask = Any
 
 # Reference counts would cost more than the arithmetic, and the kernels allocate nothing.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-inlined: Callable[..., Any] = njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+_INTERNAL: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+inlined: Callable[..., Any] = njit(forceinline=True, **_INTERNAL)
+routine: Callable[..., Any] = njit(**_INTERNAL)
 intrinsic: Callable[..., Any] = extending.intrinsic
-routine: Callable[..., Any] = njit(no_cpython_wrapper=True, **OPTIONS)
 
 
 class LanesType(types.Type):

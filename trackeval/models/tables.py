@@ -110,7 +110,7 @@ class ModeTable(Sensed):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _check_keys(self, self.model, MOTION_KEYS)
-        choices = {
+        choices: dict[str, list[tuple[str, ...]]] = {
             "matrices": [("F",), ("Q",)],
             "singer": [("sigma",), ("tau",)],
             "turn": [("q", "sigma"), ("rate", "q_rate", "sigma_rate")],
