@@ -85,6 +85,7 @@ def test_the_terminal_shows_every_number_and_no_markup(three, width):
     shown = console.file.getvalue()
     assert "[red]x[/red] :smile:" in shown
     assert "\x1b" not in shown
+    assert "* is first place" in " ".join(shown.split())
     for row in tables.headline(record).cells[:3]:
         assert all(f"{cell.text}±{cell.spread}" in shown for cell in row if cell.spread)
 

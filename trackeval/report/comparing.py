@@ -24,10 +24,12 @@ def differences(record: Record, bars: str) -> list[Part]:
     parts: list[Part] = [
         f"Differences are paired {unit} by {unit}, which cancels the luck that the {each}s share. So a difference can "
         f"be certain even where two intervals overlap. The p-values are corrected for the number of pairs."
+        if measures.paired(record)
+        else "The files hold different truths, so these differences are not paired item by item."
     ]
     for metric in compared:
         caption = (
-            f"Paired differences in {describe(metric).title}, where {describe(metric).better} is better, with 95% "
+            f"Differences in {describe(metric).title}, where {describe(metric).better} is better, with 95% "
             "intervals. A hollow marker cannot be told from the leader."
         )
         if not all(pair.trusted for pair in measures.behind_leader(record, metric)):
@@ -102,6 +104,6 @@ def cost(record: Record, bars: str) -> list[Part]:
         return []
     caption = (
         f"{measures.title(record, metric)} against the time for one step of one run; lower left is best. Times hold "
-        f"for this machine and these implementations. Bars: {BARS[bars]}."
+        f"for this machine and these implementations. Bars: {BARS[bars]}.{measures.doubt(metric, record)}"
     )
     return [style.plot("cost", caption, partial(figures.cost, record, bars=bars))]

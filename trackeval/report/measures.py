@@ -50,6 +50,17 @@ def doubted(record: Record, metric: str) -> list[str]:
     return [label for label in having if not record.filters[label].measures[metric].trusted]
 
 
+def doubt(metric: str, *records: Record) -> str:
+    """For a caption, after it names its error bars."""
+    labels = [label for record in records for label in doubted(record, metric)]
+    return f" They cannot be trusted for {who(records[0], labels)}." if labels else ""
+
+
+def paired(record: Record) -> bool:
+    """Classifiers' files may hold different truths, whose hashes are then joined."""
+    return "+" not in record.origin.data_hash
+
+
 def errors(record: Record) -> list[str]:
     """The RMSE of each group, position first. With no groups, that of the whole state."""
     groups = sorted(record.layout.groups, key=lambda group: group.lower() != "position")

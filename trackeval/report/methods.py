@@ -115,9 +115,8 @@ def _uncertainty(record: Record, bars: str) -> list[str]:
     if bars == "interval" and record.kind != "classify" and measures.defined(record, "mi"):
         said.append("Those of the information measures also allow for the estimator's own error.")
     if len(record.filters) > 1:
-        said.append(
-            f"Differences were paired by {unit} and tested at the 5% level, with Holm's correction within each measure."
-        )
+        pairing = f"paired by {unit} and " if measures.paired(record) else ""
+        said.append(f"Differences were {pairing}tested at the 5% level, with Holm's correction within each measure.")
     return said
 
 

@@ -112,7 +112,9 @@ def log_scale(ax: "Axes", which: str, ticks: Any = None) -> None:
     if ticks is not None:
         axis.set_major_locator(ticker.FixedLocator(ticks, nbins=8))
     else:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,), numticks=8))
+        axis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if high < (150 if which == "x" else 500) * low else (1,), numticks=8)
+        )
     axis.set_major_formatter(
         lambda value, _: (
             f"{value:.{3 if value < 1 else 5}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e−")

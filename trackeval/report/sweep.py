@@ -23,7 +23,9 @@ def write(
     for metric in metrics:
         caption = f"{measures.title(records[0], metric)} against {parameter}. {describe(metric).explanation}"
         draw = partial(figures.sweep, parameter, values, records, metric, bars=bars)
-        opening.append(style.plot(f"sweep-{metric}", f"{caption} Bars: {BARS[bars]}.", draw))
+        opening.append(
+            style.plot(f"sweep-{metric}", f"{caption} Bars: {BARS[bars]}.{measures.doubt(metric, *records)}", draw)
+        )
     notices = [
         Notice(f"At {parameter} = {_shown(value)}. {notice}")
         for value, record in zip(values, records, strict=True)

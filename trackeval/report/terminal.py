@@ -42,6 +42,8 @@ def show(record: Record, bars: str = "interval", console: Console | None = None)
 def table(table: Table, console: Console | None = None) -> None:
     """A table too wide for the terminal is turned on its side, or else printed in parts."""
     console = console or Console()
+    if not console.is_terminal:
+        table = _starred(table)
     parts = min(_parts(table, console.width), _parts(_turned(table), console.width), key=len)
     for heads, rows in parts:
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
@@ -56,6 +58,12 @@ def table(table: Table, console: Console | None = None) -> None:
         console.print(grid)
     if table.notes:
         console.print(_text(" ".join(table.notes), "dim"))
+
+
+def _starred(table: Table) -> Table:
+    """A file or a pipe shows no bold type."""
+    rows = [[replace(cell, mark=f"*{cell.mark}") if cell.best else cell for cell in row] for row in table.cells]
+    return replace(table, rows=rows, notes=[note.replace("Bold is", "* is") for note in table.notes])
 
 
 def _text(words: str, style: str = "") -> Text:

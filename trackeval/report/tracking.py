@@ -22,7 +22,9 @@ def _shading(record: Record, metric: str, bars: str | None) -> str:
     said = ""
     if bars and record.runs > 1:
         said = (
-            f" Shading: {BARS[bars]}." if len(curves) <= lines.MOST_BANDS else " Error bars are left off, for clarity."
+            f" Bands: {BARS[bars]}.{measures.doubt(metric, record)}"
+            if len(curves) <= lines.MOST_BANDS
+            else " Error bars are left off, for clarity."
         )
     if max(len(curve.x) for curve in curves.values()) > lines.POINTS:
         said += " Neighbouring steps are averaged."

@@ -64,7 +64,7 @@ def cost(record: Record, ax: "Axes | None" = None, metric: str | None = None, ba
         ax.axhline(bound, color=style.INK, linewidth=0.7, label="known-mode bound")
     ax.margins(y=0.1)
     lines.widen_if_skewed(ax)
-    ax.set_xlim(min(times.values()) / 2, max(times.values()) * 2)
+    ax.set_xlim(min(times.values()) / 2.5, max(times.values()) * 2.5)
     style.log_scale(ax, "x")
     ax.xaxis.set_major_formatter(lambda seconds, _: numbers.duration(seconds))
     ax.set(xlabel="Time per step", ylabel=lines.axis_name(record, metric))

@@ -46,6 +46,7 @@ def trajectory(
     else:
         _path_by_mode(ax, record, sample, *points(sample.truth))
         ax.set_xlabel(_axis_name(record, names[0]))
+        ax.locator_params("x", nbins=5)
     if sample.measured is not None and np.isfinite(sample.measured[:, picked]).all(axis=1).any():
         ax.plot(*points(sample.measured), ".", color=style.INK, markersize=1, label="measured", zorder=2.5)
     # A diverged estimate or a wild measurement leaves the frame, and does not shrink the path to a dot.
