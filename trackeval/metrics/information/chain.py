@@ -36,8 +36,11 @@ class Cells:
         return (counts.label(np.where(self.found, rows, 0)) + 1) * self.found
 
 
-def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: Array) -> Array:
-    """Nats for each of `members`, which are in random order, to someone who knows the estimate's cell."""
+def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: Array) -> tuple[Array, Array]:
+    """Nats for each of `members`, which are in random order, to someone who knows the estimate's cell.
+
+    Also the figures, summing to 0, that add the model's own chance to their scatter.
+    """
     from trackeval.metrics.information.tree import code
 
     runs = truth.boxes.shape[1]
@@ -53,7 +56,7 @@ def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: A
 
     regressors = [add(row) for row in given]
     labels = [] if estimate is None or estimate.labels is None else [add(estimate.labels)]
-    nats, z = out = np.zeros((2, runs))
+    nats, z, chance = out = np.zeros((3, runs))
 
     def pay(values: Array, exact: bool, among: Array, halve: int = 0) -> None:
         rows = np.array([ones, *regressors, *labels, size, earlier, add(values)])
@@ -79,7 +82,7 @@ def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: A
         if done < len(columns):  # errors are often large together, or of one sign
             table[size] += np.abs(z)
             table[earlier] = (table[earlier] * np.sqrt(done - 1) + z.clip(-3, 3)) / np.sqrt(done)
-    return nats
+    return nats, chance
 
 
 def _regressors(estimate: Cells, columns: list[Column], members: Array) -> list[Array]:

@@ -39,7 +39,7 @@ class Truth:
 
     @cached_property
     def _modelled(self) -> Array:
-        return cost(self.cells, self.columns, None, shuffled(self.runs))
+        return cost(self.cells, self.columns, None, shuffled(self.runs))[0]
 
     @property
     def _counted(self) -> Array:
@@ -79,9 +79,11 @@ class Truth:
         for given, among in ((estimate, estimate.found), (None, ~estimate.found)):
             if among.sum() >= fewest_runs(len(self.columns)) // 2:
                 members = order[among[order]]
-                gained += among * (self._modelled - cost(self.cells, self.columns, given, members))
+                nats, chance = cost(self.cells, self.columns, given, members)
+                gained += among * (self._modelled - nats)
                 if given is not None and len(given.boxes):
                     gained[_diverged(given, members, gained)] = 0
+                gained += chance
         return gained
 
 

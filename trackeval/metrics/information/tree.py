@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.information.cuts import best_cut, untested_cut, widest_gap
+from trackeval.metrics.information.cuts import EVIDENCE, best_cut, untested_cut, widest_gap
 from trackeval.metrics.information.line import (
     HEAD,
     dot,
@@ -41,6 +41,8 @@ def code(
     out: Array,
 ) -> None:
     """Adds each member's cost in nats to `out[0]`, and puts its standardised residual in `out[1]`.
+
+    What it adds to `out[2]` sums to 0, and has the scatter that chance in the choice of cuts gives the cost.
 
     `rows` picks from `table` (row, run): ones, `slopes` regressors, `labels` labels, other features, the
     residuals of earlier columns, and last the target. `exact` says that the target is a label. `halve` is the
@@ -84,6 +86,11 @@ def code(
                 for i in range(tested):
                     residual[i] = scale * (residual[i] > gap)
             feature, cut = best_cut(work, tested, scale, 0.01 if exact else 0.1, least * share, spare, head)
+            if feature:
+                # Chance decides a marginal cut, which moves all its runs alike and so adds no scatter among
+                # them. Crediting its worth to one run lets intervals see a cut that only one filter got.
+                for i in range(size):
+                    out[2, part[i]] += EVIDENCE / 2 * ((i == 0) - 1 / size)
 
         if feature:
             for i in range(size):
