@@ -51,12 +51,12 @@ class Truth:
         return counts.BITS * (self._counted if weight == 1 else weight * self._counted + (1 - weight) * self._modelled)
 
     def information(self, estimate: Cells) -> Array:
-        """Bits, for each run."""
-        weight, nats = 0.0, np.zeros(self.runs)
+        """(2, run): bits, and figures that sum to 0 and add the model's own chance to their scatter."""
+        weight, nats = 0.0, np.zeros((2, self.runs))
         if self.alone < SPARSE or not self.enough:
             both = self._shared_with(estimate)
             weight = self._weight(float(np.mean(both == 1)))
-            nats += weight * (self._counted - (self._logs[counts.company(estimate.names)] - self._logs[both]))
+            nats[0] += weight * (self._counted - (self._logs[counts.company(estimate.names)] - self._logs[both]))
         if weight < 1:
             nats += (1 - weight) * self._gained(estimate)
         return counts.BITS * nats
@@ -75,7 +75,8 @@ class Truth:
 
     def _gained(self, estimate: Cells) -> Array:
         """A missing estimate tells only that it is missing, and runs too few to model tell nothing."""
-        order, gained = shuffled(self.runs), np.zeros(self.runs)
+        order = shuffled(self.runs)
+        gained, luck = both = np.zeros((2, self.runs))
         for given, among in ((estimate, estimate.found), (None, ~estimate.found)):
             if among.sum() >= fewest_runs(len(self.columns)) // 2:
                 members = order[among[order]]
@@ -83,8 +84,8 @@ class Truth:
                 gained += among * (self._modelled - nats)
                 if given is not None and len(given.boxes):
                     gained[_diverged(given, members, gained)] = 0
-                gained += chance
-        return gained
+                luck += chance
+        return both
 
 
 def _diverged(estimate: Cells, members: Array, gained: Array) -> Array:

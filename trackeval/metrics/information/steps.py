@@ -28,7 +28,9 @@ class Step:
     truth: Truth
 
     def by_group(self, values: Array | None = None) -> Array:
-        return np.bincount(self.groups, values, GROUPS).astype(float)
+        """Sums of (run,) or of (term, run); None counts the runs."""
+        each = None if values is None else np.atleast_2d(values).sum(axis=0)
+        return np.bincount(self.groups, each, GROUPS).astype(float)
 
     @cached_property
     def _fewer(self) -> tuple[Array, Truth]:
@@ -45,8 +47,8 @@ class Step:
             alone = self.truth.alone if estimate is None else self.truth.plain_count(estimate)[1]
             return alone * (1 + float(self.truth.entropy().mean()))
         some, truth = self._fewer
-        again = truth.entropy() if estimate is None else truth.information(estimate.take(some))
-        return float(np.mean(bits[some] - again))
+        again = truth.entropy() if estimate is None else truth.information(estimate.take(some))[0]
+        return float(np.mean(np.atleast_2d(bits)[0, some] - again))
 
     @cached_property
     def entropy_drift(self) -> float:
