@@ -64,8 +64,8 @@ def coverage(scenario, filters, metrics, repeats):
     rows = pd.DataFrame(
         (
             row
-            for runs in (100, 10_000)
-            for seed in range(runs, runs + repeats)
+            for runs, count in repeats.items()
+            for seed in range(runs, runs + count)
             for row in intervals(study(scenario, trackers, runs, seed), metrics)
         ),
         columns=["metric", "of", "runs", "value", "low", "high", "trusted", "called"],
@@ -79,18 +79,20 @@ def coverage(scenario, filters, metrics, repeats):
         wrong_winner=100.0 * (rows.called & (rows.value * true < 0)),
     )
     shares = ["covers", "flagged", "silent_miss", "wrong_winner"]
-    print(f"{scenario.name}: percent of {repeats:,} repeats")
+    print(f"{scenario.name}: percent of the repeats, which are by runs {repeats}")
     print(rows.pivot_table(shares, ["metric", "of"], "runs", sort=False).round(1).to_string(), flush=True)
 
 
 def light():
     metrics = ["rmse", "rmse.position", "anees", "mode_error", "median", "trimmed_rmse", "q95", "nci", "inclination"]
-    coverage(constant_velocity(0.3, 3, steps=10), ["imm", "mht2"], metrics, 2_000)
+    coverage(constant_velocity(0.3, 3, steps=10), ["imm", "mht2"], metrics, {100: 2_000, 10_000: 2_000})
 
 
 def example5():
     metrics = ["rmse.position", "rmse.velocity", "median.velocity", "trimmed_rmse.velocity", "anees", "nci"]
-    coverage(trackeval.load_scenario("example5"), ["imm", "gpb2"], [*metrics, "mode_error"], 1_000)
+    coverage(
+        trackeval.load_scenario("example5"), ["imm", "gpb2"], [*metrics, "mode_error"], {100: 4_000, 10_000: 1_000}
+    )
 
 
 def consistency(repeats=2_000):

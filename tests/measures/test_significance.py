@@ -96,6 +96,15 @@ def test_no_winner_from_an_untrusted_interval():
     assert row.p < 0.001 and (row.verdict, row.trusted, row.runs_needed) == ("cannot tell", False, None)
 
 
+@pytest.mark.parametrize(("factor", "verdict"), [(1.005, "cannot tell"), (1.2, "worse")])
+def test_a_heavy_tail_in_one_group_spoils_a_narrow_gap_in_another(factor, verdict):
+    wild = scaled(credible(400), factor)
+    assert pair(scored({"a": credible(400), "b": wild}), "rmse.position").verdict == "worse"
+    wild.mean[5, :, 1] *= 50
+    row = pair(scored({"a": credible(400), "b": wild}), "rmse.position")
+    assert (row.verdict, row.trusted) == (verdict, False)
+
+
 def test_the_rows_that_filters_share_are_judged_for_trust_too():
     wild, lossy = scaled(credible(400), 3), credible(400)
     wild.mean[5] *= 8

@@ -135,6 +135,8 @@ def pairs(record: Record, metric: str) -> list[Difference]:
             row = replace(row, verdict="not ranked")
         elif reason := _obstacle(gap):
             row = replace(row, note=reason)
+        elif _exposed(record, row, gap):
+            row = _from_own_intervals(record, row, doubt < LEVEL)
         elif doubt < LEVEL:
             row = replace(row, verdict="worse" if math.prod(np.sign(f.value) for f in each) > 0 else "better")
         else:
@@ -154,6 +156,29 @@ def _obstacle(gap: Measure) -> str:
     if max(abs(gap.value), float(half_width(gap.left_out))) <= gap.resolution:
         return "the gap is below what the estimator resolves"
     return "" if gap.trusted else "an interval cannot be trusted"
+
+
+def _exposed(record: Record, row: Difference, gap: Measure) -> bool:
+    """Whether rare runs, which show as a heavy tail in another group, could decide this gap in RMSE.
+
+    They are too small a part of each filter's own spread to matter there, but pairing can cancel the rest.
+    """
+    both = [record.filters[label].measures for label in (row.filter, row.against)]
+    squared = [name for name in both[0] if name.partition(".")[0] == "rmse"]
+    return (
+        row.metric in squared
+        and not all(measures[name].trusted for measures in both for name in squared)
+        and gap.error() < 0.5 * max(measures[row.metric].error() for measures in both)
+    )
+
+
+def _from_own_intervals(record: Record, row: Difference, significant: bool) -> Difference:
+    first, second = _comparable(record, row.metric, (row.filter, row.against))
+    (low, high), (other_low, other_high) = first.interval(), second.interval()
+    if significant and (low > other_high or high < other_low):
+        verdict = "worse" if row.value > 0 else "better"
+        return replace(row, trusted=False, verdict=verdict, note="called from the filters' own intervals")
+    return replace(row, trusted=False, note="rare runs could decide so small a gap, as another error has a heavy tail")
 
 
 def _minding_losses(record: Record, row: Difference) -> Difference:
