@@ -30,7 +30,7 @@ MOST = 50_000  # advice to use more runs than this is not followed, and counts a
 # The gate's advice is followed from the `pilots`.
 CASES = {
     "short": {"steps": 10, "information": True, "runs": (2, 5, 20, 100, 1000), "pilots": (100,)},
-    "long": {"steps": 200, "information": False, "runs": (5, 20, 100, 1000), "pilots": (20, 100)},
+    "long": {"steps": 200, "information": False, "runs": (5, 20, 100, 1000, 5000), "pilots": (20, 100)},
 }
 
 

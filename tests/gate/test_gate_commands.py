@@ -45,6 +45,7 @@ CHANGES = {
     "every tenth lost": lambda: with_mean(np.s_[::10], np.nan),
     "no covariance": lambda: replace(estimates(), covariance=None),
     "biased": lambda: with_mean(np.s_[:, 4:8, 0], 2.0),
+    "one wild run": lambda: with_mean(np.s_[123, :, 1], 3000.0),
     "one bad run": lambda: with_mean(np.s_[123], 30.0),
 }
 
@@ -74,6 +75,7 @@ def accepted(tmp_path):
         ("every tenth lost", 1, "Regression: ours: coverage"),
         ("no covariance", 1, "and is no longer defined"),
         ("biased", 1, "Beyond the margin at steps 5-8; most at"),
+        ("one wild run", 3, "Inconclusive: ours: nci"),
         ("one bad run", 3, "the worst runs are 123 "),
     ],
 )

@@ -19,6 +19,9 @@ from trackeval.trackers.spec import FilterSpec
 
 # Processors round the last bits differently. This is far above that, and far below any interval.
 TOLERANCE = 1e-6
+# Those bits can move a run to the next cell, so measures on the grid may differ by this part of their interval.
+CELL_TOLERANCE = 0.01
+_ON_THE_GRID = {"mi", "mi_plugin", "truth_entropy", "error_to_information", "beta", "decay", "gain"}
 
 
 @dataclass(frozen=True)
@@ -126,13 +129,21 @@ def agreement(old: Record, old_folder: Path, new: Record, new_folder: Path) -> t
     for (label, metric), was in before.items():
         if (now := after.get((label, metric))) is None:
             lines.append(f"  {label}, {metric}: no longer measured")
-        elif not np.allclose(now, was, TOLERANCE, TOLERANCE * np.abs(was[np.isfinite(was)]).max(initial=0), True):
+        elif not np.allclose(now, was, rtol=0, atol=_slack(old, metric, was), equal_nan=True):
             lines.append(f"  {label}, {metric}: was {_in_words(was)}, is {_in_words(now)}")
     if not lines:
         added = f"; {extra} rows are new" if (extra := len(after.keys() - before.keys())) else ""
-        return True, [f"Reproduced: every number in summary.csv agrees to {TOLERANCE:g} of its size{added}."]
+        return True, [f"Reproduced: every number in summary.csv agrees up to rounding{added}."]
     headline = f"NOT reproduced: {len(lines)} of {len(before)} rows of summary.csv differ."
     return False, [*map(printable, [headline, *lines[:12], *["  ..."] * (len(lines) > 12), *_causes(old, new)])]
+
+
+def _slack(record: Record, metric: str, row: np.ndarray) -> float:
+    finite = row[np.isfinite(row)]
+    slack = TOLERANCE * np.abs(finite).max(initial=0)
+    if record.kind != "classify" and metric in _ON_THE_GRID and len(finite):
+        return max(slack, CELL_TOLERANCE * np.ptp(finite) / 2)
+    return slack
 
 
 def _rows(summary: Any) -> dict[tuple[str, str], np.ndarray]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from trackeval.errors import InputError
-from trackeval.metrics.values import Measure
+from trackeval.metrics.values import Measure, standard_error
 from trackeval.results.gate import baseline as baselines
 from trackeval.results.gate.baseline import Baseline, Kept
-from trackeval.results.gate.margins import Margin, check_names, margins_for
+from trackeval.results.gate.margins import Margin, Scale, check_names, margins_for
 from trackeval.results.gate.pairing import paired_filters, require_comparable
 from trackeval.results.gate.rule import Design, Judgement, Verdict, judge
 from trackeval.results.record import Record
@@ -115,7 +115,7 @@ def compared(
     for label, was in pairs.items():
         before, after = old.filters[was], new.filters[label]
         for metric, margin in margins[label].items():
-            findings.append(_finding(label, metric, before[metric], after.get(metric), margin, design))
+            findings.append(_finding(label, metric, before, after, margin, design))
         if label != was:
             notes.append(f"'{label}' is checked against the baseline's '{was}'.")
         if fresh := sorted(margins_for(_values(after), asked).keys() - before.keys()):
@@ -131,12 +131,33 @@ def _values(kept: dict[str, Kept]) -> dict[str, float]:
     return {metric: each.value for metric, each in kept.items()}
 
 
-def _finding(label: str, metric: str, old: Kept, new: Kept | None, margin: Margin, design: Design) -> Finding:
-    judgement = judge(old.measure(), new.measure() if new else Measure(), margin, design)
+def _finding(
+    label: str, metric: str, before: dict[str, Kept], after: dict[str, Kept], margin: Margin, design: Design
+) -> Finding:
+    old, new = before[metric], after.get(metric)
     if new is None:
+        judgement = judge(old.measure(), Measure(), margin, design)
         return Finding(label, metric, old.value, math.nan, margin, judgement, False, np.empty(0))
+    heavy_tails = not (old.trusted and new.trusted)
+    # These compare every run with the mean squared error. One diverged run moves that, and so all runs at once,
+    # by far more than their own intervals show.
+    through_errors = heavy_tails and metric in ("nci", "inclination")
+    least_error = _error_of_mean_squares(before, after) if through_errors else 0.0
+    if least_error and margin.scale is Scale.RELATIVE:
+        least_error /= old.value
+    judgement = judge(old.measure(), new.measure(), margin, design, least_error)
     by_stretch = np.empty(0)
     if len(old.by_stretch) == len(new.by_stretch):
         by_stretch = margin.worsening(np.array(old.by_stretch), np.array(new.by_stretch))
-    heavy_tails = not (old.trusted and new.trusted)
     return Finding(label, metric, old.value, new.value, margin, judgement, heavy_tails, by_stretch)
+
+
+def _error_of_mean_squares(before: dict[str, Kept], after: dict[str, Kept]) -> float:
+    """The largest standard error, in dB, of the change in any group's mean squared error."""
+    errors = [0.0]
+    for metric in before.keys() & after.keys():
+        old, new = np.array(before[metric].left_out), np.array(after[metric].left_out)
+        if metric.partition(".")[0] == "rmse" and len(old) == len(new):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                errors.append(float(standard_error(20 * np.log10(new / old))))
+    return float(np.nanmax(errors))

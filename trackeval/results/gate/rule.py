@@ -48,8 +48,8 @@ class Judgement:
     runs_needed: int | None = None
 
 
-def judge(old: Measure, new: Measure, margin: Margin, design: Design) -> Judgement:
-    """`old` is finite."""
+def judge(old: Measure, new: Measure, margin: Margin, design: Design, least_error: float = 0.0) -> Judgement:
+    """`old` is finite. `least_error` is a floor under the standard error of the change."""
     limit = margin.size
     if not math.isfinite(new.value):
         return Judgement(Verdict.REGRESSION, limit)
@@ -59,7 +59,7 @@ def judge(old: Measure, new: Measure, margin: Margin, design: Design) -> Judgeme
     if design.fixed_data or math.isinf(change):
         return Judgement(_verdict(change, change, change, limit), limit, change, change, change)
 
-    low, high, error = _interval(old, new, margin, design)
+    low, high, error = _interval(old, new, margin, design, least_error)
     if math.isnan(low + high):
         verdict = Verdict.PASS if abs(change) <= ROUNDING * limit else Verdict.INCONCLUSIVE
         return Judgement(verdict, limit, change)
@@ -83,7 +83,9 @@ def _verdict(change: float, low: float, high: float, limit: float) -> Verdict:
     return Verdict.REGRESSION if low > 0 and change > limit else Verdict.INCONCLUSIVE
 
 
-def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tuple[float, float, float]:
+def _interval(
+    old: Measure, new: Measure, margin: Margin, design: Design, least_error: float
+) -> tuple[float, float, float]:
     """The bounds of the change, and its standard error. NaN where there is no interval."""
     groups = len(old.left_out)
     too_few = margin.scale is Scale.SHARE and design.runs < FEW_RUNS
@@ -96,7 +98,7 @@ def _interval(old: Measure, new: Measure, margin: Margin, design: Design) -> tup
     def bounds(values: Array, error: float) -> Array:
         return values[0] + np.array([1, -1]) * stdtrit(groups - 1, FALSE_ALARM / design.measures) * error
 
-    error = float(standard_error((after - before)[1:]))
+    error = max(float(standard_error((after - before)[1:])), least_error)
     if margin.of_runs:
         # Losses that follow a pattern (every tenth run) fill whole groups. Such a share cannot vary more.
         widest = sum(math.sqrt(max(each.value * (1 - each.value), 0)) for each in (old, new))
