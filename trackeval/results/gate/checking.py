@@ -32,7 +32,7 @@ class Finding:
     new: float  # NaN where it is no longer defined
     margin: Margin
     judgement: Judgement
-    heavy_tails: bool
+    untrusted: bool
     by_stretch: np.ndarray  # how much worse in each stretch of steps; empty for a measure with no curve
 
     @property
@@ -138,10 +138,10 @@ def _finding(
     if new is None:
         judgement = judge(old.measure(), Measure(), margin, design)
         return Finding(label, metric, old.value, math.nan, margin, judgement, False, np.empty(0))
-    heavy_tails = not (old.trusted and new.trusted)
+    untrusted = not (old.trusted and new.trusted)
     # These compare every run with the mean squared error. One diverged run moves that, and so all runs at once,
     # by far more than their own intervals show.
-    through_errors = heavy_tails and metric in ("nci", "inclination")
+    through_errors = untrusted and metric in ("nci", "inclination")
     least_error = _error_of_mean_squares(before, after) if through_errors else 0.0
     if least_error and margin.scale is Scale.RELATIVE:
         least_error /= old.value
@@ -149,7 +149,7 @@ def _finding(
     by_stretch = np.empty(0)
     if len(old.by_stretch) == len(new.by_stretch):
         by_stretch = margin.worsening(np.array(old.by_stretch), np.array(new.by_stretch))
-    return Finding(label, metric, old.value, new.value, margin, judgement, heavy_tails, by_stretch)
+    return Finding(label, metric, old.value, new.value, margin, judgement, untrusted, by_stretch)
 
 
 def _error_of_mean_squares(before: dict[str, Kept], after: dict[str, Kept]) -> float:

@@ -57,7 +57,7 @@ def sentence(outcome: Outcome, finding: Finding) -> str:
     text += f" ({f'interval {interval}; ' if interval else ''}margin {margin})."
     if finding.verdict is Verdict.REGRESSION:
         return text + _steps(finding, outcome.record.steps)
-    if finding.heavy_tails:
+    if finding.untrusted and metric != "mi":  # the interval of mi is distrusted for too few runs instead
         text += f" A few runs dominate it, so more may not settle it; the margin {metric}=off leaves it out."
     return text
 
