@@ -70,6 +70,8 @@ def compare(
     if wanted:
         met = "was reached" if wanted.runs_needed(record.filters, record.runs) <= record.runs else "was NOT reached"
         record.notes.append(f"The precision {precision} {met} with {record.runs:,} runs.")
+        if not all(scores.measures[wanted.metric].trusted for scores in record.filters.values()):
+            record.notes[-1] += " But that interval cannot be trusted, so neither can the precision."
 
     failures = total_failures(record)
     if len(failures) == len(record.filters):

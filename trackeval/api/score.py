@@ -16,8 +16,8 @@ from trackeval.metrics.values import Layout
 from trackeval.models.loading import ScenarioLike, load_scenario
 from trackeval.results.origin import stamp
 from trackeval.study.definition import grid_request_of, layout_of
-from trackeval.study.score import Request, score_inputs
-from trackeval.study.score_inputs import read_inputs
+from trackeval.study.scored.inputs import read_inputs
+from trackeval.study.scored.scoring import Request, score_inputs
 
 Names = str | Sequence[str]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trackeval.data import GROUPS, Array
+from trackeval.data import ENSEMBLE, GROUPS, Array
 from trackeval.metrics.information.chain import Cells
 from trackeval.metrics.information.columns import shuffled
 from trackeval.metrics.information.estimator import MOST_COMPONENTS, Truth, fewest_runs
@@ -166,7 +166,7 @@ def judged(measure: Measure, allowance: float, few: bool) -> Measure:
     """The measure with its allowance; flagged where that is large, and withheld where it would mislead."""
     moves = f"too few runs for this grid: the figure may be off by {allowance:.1f} bits"
     if allowance > max(1.0, 0.2 * measure.value):
-        return Measure(note=f"{moves}. Use more runs, wider cells or fewer components")
+        return Measure(note=f"{moves}. Use wider cells, fewer components, or up to {ENSEMBLE:,} runs")
     note = "few runs: if the data is curved or clustered, the figure can be bits off" if few else ""
     if allowance > max(0.5, 0.05 * measure.value):
         note = moves

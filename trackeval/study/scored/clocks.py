@@ -10,7 +10,7 @@ from trackeval.errors import InputError
 from trackeval.io.estimates import Arranged, EstimateRows, stack
 from trackeval.io.matching import Timeline, match_rows, tolerance
 from trackeval.io.rows import LONG_GAP, Rows, spread, usual_interval
-from trackeval.study.score_runs import Places, on_runs_of, places
+from trackeval.study.scored.runs import Places, on_runs_of, places
 
 # The clocks are one if this share of the estimates falls on the truth's times.
 _SHARED = 0.9

@@ -15,10 +15,10 @@ from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.sums import measured
 from trackeval.metrics.values import Layout, Measure, jackknife
 from trackeval.results.record import Origin, Record, SampleRun
-from trackeval.study.score_clocks import Aligned, Truth, align, clock_of, lay_out
-from trackeval.study.score_inputs import Inputs
-from trackeval.study.score_losses import Losses
-from trackeval.study.score_runs import repeated_for
+from trackeval.study.scored.clocks import Aligned, Truth, align, clock_of, lay_out
+from trackeval.study.scored.inputs import Inputs
+from trackeval.study.scored.losses import Losses
+from trackeval.study.scored.runs import repeated_for
 
 _BLOCK_ROWS = 80_000
 _DRAWN_STEPS = 2000

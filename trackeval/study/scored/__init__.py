@@ -1,0 +1,1 @@
+"""Scoring estimates that were made elsewhere."""
