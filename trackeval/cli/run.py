@@ -41,6 +41,7 @@ def command(
     from trackeval.report import terminal
     from trackeval.results import store
     from trackeval.study import checkpoints
+    from trackeval.study.workers import dismiss
 
     loaded = load_scenario(scenario, steps)
     folder = options.result_folder(out, loaded.name)
@@ -70,6 +71,7 @@ def command(
             on_progress=on_progress,
         )
         result.record.origin.command = options.typed_again(context)
+        dismiss()
         on_progress("Report", 0, 1)
         page = result.report(folder)
     checkpoints.discard(folder / CHECKPOINTS)

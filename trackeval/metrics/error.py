@@ -99,6 +99,7 @@ class Tally:
         bins, first = self.bins[part], max(first, 1)
         exact = quantiles.exact(np.concatenate(self.squares[part])) if self.few and self.rows.any() else {}
         zeros, counts = all_groups(bins[0]), all_groups(bins[first : last + 1])
+        counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))  # most of what a worker sends back
         return Histogram(zeros=zeros, counts=counts, first=first, least=least, largest=largest, exact=exact)
 
 

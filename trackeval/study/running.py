@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring
+from trackeval.metrics.information.estimator import compile_estimator
 from trackeval.metrics.scores import Scores
 from trackeval.results.origin import stamp
 from trackeval.results.precision import Precision
@@ -35,13 +36,13 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
         filters={},
         origin=stamp(**study.recipe()),
     )
-    on_progress("Compiling", 0, 1)
-    execution = Execution(study, workers, Checkpoints(progress, study), on_progress)
-    _inspect(study, record)  # this compiles the kernels, once, before any worker needs them
-    on_progress("Compiling", 1, 1)
-
     checking = study.options.cross_check and any(each.compiled for each in study.filters)
     side_work = (workers if checking else Workers()).processes(_side_work, [(study, checking)])
+    on_progress("Compiling", 0, 1)
+    execution = Execution(study, workers, Checkpoints(progress, study), on_progress)
+    _inspect(study, record)
+    on_progress("Compiling", 1, 1)
+
     accumulated = accumulate(execution)
     finished = scoring.finish(accumulated.plan, accumulated.totals)
     for label, rate in rates(execution, finished.filters).items():
@@ -77,6 +78,8 @@ def runs_for(precision: Precision, study: Study, most: int, workers: Workers, on
 
 
 def _side_work(study: Study, checking: bool) -> tuple[list[CrossCheck], Yardstick, Yardstick]:
+    if study.options.information:
+        compile_estimator()  # on a first run, while the caller compiles the filters; it then finds this on disk
     return cross_checks(study) if checking else [], *yardsticks(study)
 
 

@@ -87,7 +87,7 @@ def accumulate(execution: Execution) -> Accumulated:
     last_saved = monotonic()
     for totals in later:
         so_far.totals, so_far.ensembles = so_far.totals + totals, so_far.ensembles + 1
-        if monotonic() - last_saved >= checkpoints.QUIET_SECONDS or so_far.ensembles == len(ensembles):
+        if monotonic() - last_saved >= 5 * checkpoints.QUIET_SECONDS or so_far.ensembles == len(ensembles):
             execution.saved.save("totals", so_far)
             last_saved = monotonic()
         execution.on_progress("Runs", sum(ensembles[so_far.ensembles - 1]), study.runs)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from trackeval import limits
 from trackeval.errors import InputError
 
 T = TypeVar("T")
@@ -35,10 +36,17 @@ class Workers:
         """On the cluster, if there is one. Work starts now, and the caller may do something else meanwhile."""
         if self.count == 1 and not self.cluster:
             return (task(*each) for each in arguments)
-        where = {"backend": "dask"} if self.cluster else {"backend": "loky", "inner_max_num_threads": 1}
-        with parallel_config(**where):
+        local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _allow_growth}
+        with parallel_config(**({"backend": "dask"} if self.cluster else local)):
             pool = Parallel(max(self.count, 2), return_as="generator", batch_size=1, max_nbytes=None)
             return pool(delayed(task)(*each) for each in arguments)
+
+
+def _allow_growth() -> None:
+    """loky takes 300 MB of growth for a leak, and restarts the worker with a warning. One ensemble can need more."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = limits.ENSEMBLE_BYTES
 
 
 @contextmanager
@@ -54,6 +62,16 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
         else:
             with _client(scheduler) as client:
                 yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)
+
+
+def dismiss() -> None:
+    """Lets idle worker processes end now, beside the caller's last work, and not while it waits to exit."""
+    from multiprocessing import active_children
+
+    from joblib.externals.loky import get_reusable_executor
+
+    if active_children():
+        get_reusable_executor(reuse=True).shutdown(wait=False)
 
 
 def _client(scheduler: str) -> Any:

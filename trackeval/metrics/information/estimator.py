@@ -88,6 +88,10 @@ class Truth:
         return both
 
 
+def compile_estimator() -> None:
+    Truth(Cells(np.arange(100.0)[None])).entropy()
+
+
 def _diverged(estimate: Cells, members: Array, gained: Array) -> Array:
     """The outermost estimates, as far in as they mislead more than they tell. They are best ignored."""
     boxes = estimate.boxes.clip(-FARTHEST, FARTHEST)
