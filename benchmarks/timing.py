@@ -7,6 +7,14 @@ from time import perf_counter
 
 import numpy as np
 
+# A child starts with its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def best(work, repeats=3):
     """The least wall time of several calls, after one that compiles; and what the call gave."""
@@ -21,16 +29,15 @@ def best(work, repeats=3):
 
 def command(*arguments, cores=None, **environment):
     """Seconds and peak bytes of a `trackeval` command in a process of its own, on these cores."""
-    started = perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "trackeval", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
+    finished = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "trackeval", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        check=True,
         env=os.environ | environment,
         preexec_fn=cores and (lambda: os.sched_setaffinity(0, cores)),
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return perf_counter() - started, usage.ru_maxrss * 1024
+    seconds, peak = finished.stdout.split()
+    return float(seconds), int(peak) * 1024
 
 
 def dense_model(states, modes, measured, steps=100):

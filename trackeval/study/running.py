@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from trackeval.data import Block
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring
 from trackeval.metrics.information.estimator import compile_estimator
@@ -21,7 +22,7 @@ from trackeval.study.workers import Workers
 from trackeval.study.yardsticks import yardsticks
 
 # Enough to see a blunder in.
-_INSPECTED_RUNS = 4
+_INSPECTED_RUNS, _OPENING = 4, slice(2_000)
 
 
 def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnProgress) -> Record:
@@ -84,14 +85,21 @@ def _side_work(study: Study, checking: bool) -> tuple[list[CrossCheck], Yardstic
 
 
 def _inspect(study: Study, record: Record) -> None:
-    """Keeps a sample run, and looks for the usual blunders in the user's own trackers."""
+    """Keeps the start of a run to draw, and looks for the usual blunders in the user's own trackers."""
     own = [each.label for each in study.filters if each.spec.user_code]
     block = study.simulator.draw(0, min(study.runs, _INSPECTED_RUNS if own else 1)).block()
-    estimates = {each.label: blocks.track(each, block).estimates() for each in study.filters}
+    block, filters = _opening(block), [replace(each, model=each.model.during(_OPENING)) for each in study.filters]
+    estimates = {each.label: blocks.track(each, block).estimates() for each in filters}
     record.sample = sample_run(study, block, estimates)
     for label, each in estimates.items():
         notices = blunders.notices(block.truth, each.mean, block.state, block.times) if label in own else []
         record.filters[label] = Scores(notices=notices)
+
+
+def _opening(block: Block) -> Block:
+    arrays = {name: getattr(block, name) for name in ("truth", "modes", "measurements")}
+    cut = {name: array[:, _OPENING] for name, array in arrays.items() if array is not None}
+    return replace(block, times=block.times[_OPENING], **cut)
 
 
 def _notes(study: Study) -> list[str]:

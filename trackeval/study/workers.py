@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from trackeval import limits
 from trackeval.errors import InputError
+from trackeval.metrics import threads
 
 T = TypeVar("T")
 
@@ -58,7 +59,9 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
 
     with threadpool_limits(1):
         if scheduler is None:
-            yield Workers(min(count or cpu_count(), 4 * cpu_count()))
+            count = min(count or cpu_count(), 4 * cpu_count())
+            with threads.using(min(count, cpu_count())):
+                yield Workers(count)
         else:
             with _client(scheduler) as client:
                 yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)

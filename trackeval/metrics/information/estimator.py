@@ -4,8 +4,6 @@ I = H(truth) - H(truth | estimate), and `chain.cost` gives both. Where the cells
 bias-corrected count takes over.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from trackeval.data import Array
@@ -36,10 +34,13 @@ class Truth:
         self.alone = float(np.mean(self.company == 1))
         self.measurable = self.enough or (self.runs >= FEWEST_COUNTED and self.alone < SPARSE)
         self._logs = counts.corrected_logs(self.runs)
+        self._cost: Array | None = None
 
-    @cached_property
+    @property
     def _modelled(self) -> Array:
-        return cost(self.cells, self.columns, None, shuffled(self.runs))[0]
+        if self._cost is None:  # before Python 3.12, cached_property lets only one thread work at a time
+            self._cost = cost(self.cells, self.columns, None, shuffled(self.runs))[0]
+        return self._cost
 
     @property
     def _counted(self) -> Array:

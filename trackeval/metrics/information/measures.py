@@ -83,7 +83,7 @@ def plan(
         return made.model_copy(update={"undefined": reason})
     made.measured = np.array([step.index for step in ensemble.steps])
     made.numbers, made.sampled, made.few = truth.steps[made.measured] + 1, len(truth.steps), ensemble.few
-    overall, steps = ensemble.allowances([step.truth.entropy() for step in ensemble.steps], None)
+    overall, steps = ensemble.allowances(ensemble.entropy(), None)
     made.entropy = Allowance(overall=overall, steps=steps)
 
     found = {}
@@ -125,7 +125,7 @@ def total(plan: Plan, first_run: int, truth: Samples, estimates: dict[str, Sampl
     }
     return Totals(
         runs=ensemble.runs,
-        entropy=ensemble.table([step.truth.entropy() for step in ensemble.steps]),
+        entropy=ensemble.table(ensemble.entropy()),
         bits={label: ensemble.table(ensemble.information(each)) for label, each in estimates.items()},
         errors={label: ensemble.table(each) for label, each in errors.items()},
         modes_compared={label: each is not None for label, each in names.items()},

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trackeval.data import ENSEMBLE, GROUPS, Array
+from trackeval.metrics import threads
 from trackeval.metrics.information.chain import Cells
 from trackeval.metrics.information.columns import shuffled
 from trackeval.metrics.information.estimator import MOST_COMPONENTS, Truth, fewest_runs
@@ -103,15 +104,16 @@ class Ensemble:
     def runs(self) -> Array:
         return self.table([None] * len(self.steps))
 
+    def entropy(self) -> list[Array]:
+        return threads.each(lambda step: step.truth.entropy(), self.steps)
+
     def information(self, estimate: Samples) -> list[Array]:
-        return [step.truth.information(self.cells_of(estimate, step)) for step in self.steps]
+        return threads.each(lambda step: step.truth.information(self.cells_of(estimate, step)), self.steps)
 
     def allowances(self, bits: list[Array], estimate: Samples | None) -> tuple[float, Array]:
         """The estimator's own error in the average, and at each step. None: in the truth's entropy."""
-        drift = [
-            step.drift(each, None if estimate is None else self.cells_of(estimate, step))
-            for step, each in zip(self.steps, bits, strict=True)
-        ]
+        cells = [None if estimate is None else self.cells_of(estimate, step) for step in self.steps]
+        drift = threads.each(Step.drift, self.steps, bits, cells)
         steady = np.array([step.steady_error for step in self.steps])
         # The two entropies behind the information can drift together, and hide that both are unsure.
         drifts = np.array([drift, [step.entropy_drift for step in self.steps]])
