@@ -12,7 +12,8 @@ CASE = Path(__file__).parents[1] / "cases" / "three-modes"
 
 
 def python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    """-P keeps a checkout in the current folder from hiding the installed package."""
+    return subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True).stdout
 
 
 def test_help_loads_nothing_heavy():

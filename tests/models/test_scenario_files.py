@@ -113,3 +113,10 @@ def test_filter_names():
     found = resolve_all(trackeval.load_scenario("cv-ca"), names)
     assert [each.label for each in found] == ["MHT4-ukf", "ckf-ca", "x", "imm@stonesoup"]
     assert (found[0].spec.hypotheses, found[0].spec.rule, found[1].model.modes) == (4, "ukf", ("ca",))
+
+
+def test_keywords_in_any_letter_case():
+    chosen = resolve(
+        trackeval.load_scenario("cv-ca"), {"family": "IMM", "rule": "UKF", "sensor": {"model": "Position", "sigma": 2}}
+    )
+    assert (chosen.spec.family, chosen.spec.rule, chosen.model.sensors[0].R[1, 1]) == ("imm", "ukf", 4)

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+import warnings
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -31,13 +32,13 @@ def application() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and β
+    # An error or Ctrl-C leaves work undone, which joblib takes for waste.
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     try:
         application()(arguments, prog_name="trackeval")
     except TrackevalError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
-    except KeyboardInterrupt:
-        sys.exit(130)
     except (OSError, MemoryError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

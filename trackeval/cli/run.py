@@ -1,4 +1,8 @@
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,7 +50,7 @@ def command(
     loaded = load_scenario(scenario, steps)
     folder = options.result_folder(out, loaded.name)
     store.check_writable(folder)
-    with options.progress_bar() as on_progress, warnings.catch_warnings():
+    with _saying_how_to_resume(folder / CHECKPOINTS), options.progress_bar() as on_progress:
         warnings.filterwarnings("ignore", ".* failed on every run")  # it is this command's error, below
         result = compare(
             loaded,
@@ -79,3 +83,13 @@ def command(
     print(f"Report: {page}")
     if failures := total_failures(result.record):
         raise TrackerError(" ".join(failures))
+
+
+@contextmanager
+def _saying_how_to_resume(saved: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if saved.is_dir():
+            print(f"Interrupted. The same command resumes from {saved}.", file=sys.stderr)
+        raise

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from trackeval import limits
 from trackeval.errors import InputError, suggest
@@ -136,6 +136,7 @@ def require_known(field: str, names: Sequence[str], known: Sequence[str], what: 
             raise FieldError(field, f"'{name}' is not {what}. {suggest(name, known)}")
 
 
+AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Matrix = Annotated[list[list[float]], AfterValidator(_rectangular)]

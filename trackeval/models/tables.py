@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from trackeval.errors import suggest
 from trackeval.models.document import (
+    AnyCase,
     Covariance,
     FieldError,
     Matrix,
@@ -34,7 +35,7 @@ SENSOR_KEYS = {
     "bearing": {"at"},
 }
 
-OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, int | float) else given)
+OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, int | float | str) else given)
 
 
 def _check_keys(table: Table, model: str, keys: dict[str, set[str]]) -> None:
@@ -54,7 +55,7 @@ def _require_one(table: Table, *keys: str) -> None:
 
 
 class SensorTable(Table):
-    model: str = "matrices"
+    model: Annotated[str, AnyCase] = "matrices"
     names: Names | None = None
     H: Matrix | None = None
     R: Covariance | None = None
@@ -94,7 +95,7 @@ class Sensed(Table):
 
 class ModeTable(Sensed):
     name: str
-    model: str = "matrices"
+    model: Annotated[str, AnyCase] = "matrices"
     state: Names | None = None
     F: Matrix | None = None
     Q: Covariance | None = None
@@ -128,7 +129,7 @@ class PriorTable(Table):
     covariance: Covariance | None = None
     variances: list[NonNegative] | None = None
     modes: Probabilities | None = None
-    initialise: Literal["prior", "one-point", "two-point"] = "prior"
+    initialise: Annotated[Literal["prior", "one-point", "two-point"], AnyCase] = "prior"
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -2,14 +2,14 @@
 
 from os.path import isfile
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from trackeval import limits
 from trackeval.errors import InputError, suggest
-from trackeval.models.document import FieldError, Positive, overlaid
+from trackeval.models.document import AnyCase, FieldError, Positive, overlaid
 from trackeval.models.model import Model
 from trackeval.models.parameters import with_parameters
 from trackeval.models.scenario import Scenario
@@ -30,14 +30,14 @@ class FilterSpec(OwnSpec):
     label: str = ""
     description: str = ""
 
-    family: Literal["imm", "gpb1", "gpb2", "mht", "kf"] | None = None
+    family: Annotated[Literal["imm", "gpb1", "gpb2", "mht", "kf"], AnyCase] | None = None
     hypotheses: int = Field(default=16, ge=1, le=limits.HYPOTHESES)
-    rule: Literal["ekf", "ukf", "ckf"] = "ekf"
+    rule: Annotated[Literal["ekf", "ukf", "ckf"], AnyCase] = "ekf"
     alpha: Positive = 1.0
     beta: float = 2.0
     kappa: float = 0.0
-    backend: Literal["compiled", "filterpy", "stonesoup"] = "compiled"
-    fusion: Literal["centralised", "track-to-track"] = "centralised"
+    backend: Annotated[Literal["compiled", "filterpy", "stonesoup"], AnyCase] = "compiled"
+    fusion: Annotated[Literal["centralised", "track-to-track"], AnyCase] = "centralised"
 
     # These replace the scenario's keys, and are checked with it.
     state: list[str] | None = None
