@@ -1,7 +1,9 @@
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from trackeval.cli.options import option
 from trackeval.errors import TrackerError
 
 CHECKPOINTS = ".progress"
+_LONG = 10_000  # runs
 
 
 def command(
@@ -72,7 +75,7 @@ def command(
             workers=workers,
             scheduler=scheduler,
             checkpoints=folder / CHECKPOINTS,
-            on_progress=on_progress,
+            on_progress=partial(_while_waiting, on_progress),
         )
         result.record.origin.command = options.typed_again(context)
         dismiss()
@@ -83,6 +86,14 @@ def command(
     print(f"Report: {page}")
     if failures := total_failures(result.record):
         raise TrackerError(" ".join(failures))
+
+
+def _while_waiting(show: Callable[[str, int, int], None], stage: str, done: int, total: int) -> None:
+    """In a long study the report's libraries load while the workers are busy, not afterwards while they idle."""
+    show(stage, done, total)
+    if stage == "Runs" and done > _LONG:
+        for library in ("pandas", "pyarrow.csv", "jinja2", "matplotlib.figure", "matplotlib.backends.backend_pdf"):
+            import_module(library)
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """Where work runs. joblib does the scheduling, and gives results back in order."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import active_children
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor, process_executor
 from threadpoolctl import threadpool_limits
 
 from trackeval import limits
@@ -15,6 +19,7 @@ from trackeval.metrics import threads
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -37,17 +42,31 @@ class Workers:
         """On the cluster, if there is one. Work starts now, and the caller may do something else meanwhile."""
         if self.count == 1 and not self.cluster:
             return (task(*each) for each in arguments)
-        local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _allow_growth}
+        local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _keep_memory}
         with parallel_config(**({"backend": "dask"} if self.cluster else local)):
             pool = Parallel(max(self.count, 2), return_as="generator", batch_size=1, max_nbytes=None)
-            return pool(delayed(task)(*each) for each in arguments)
+            results = pool(delayed(task)(*each) for each in arguments)
+        if not self.cluster:
+            _widen_the_way_back()
+        return results
 
 
-def _allow_growth() -> None:
-    """loky takes 300 MB of growth for a leak, and restarts the worker with a warning. One ensemble can need more."""
-    from joblib.externals.loky import process_executor
+def _widen_the_way_back() -> None:
+    """Totals are megabytes, and through Linux's default pipe of 64 kB a worker stalls a hundred times on each."""
+    with suppress(ImportError, AttributeError, OSError):  # only speed depends on it
+        from fcntl import F_SETPIPE_SZ, fcntl
 
+        if active_children():
+            fcntl(get_reusable_executor(reuse=True)._result_queue._reader, F_SETPIPE_SZ, 2**20)
+
+
+def _keep_memory() -> None:
+    """A worker needs the same few hundred megabytes for each ensemble, so it should hold on to them."""
+    # loky takes 300 MB of growth for a leak, and restarts the worker with a warning.
     process_executor._MAX_MEMORY_LEAK_SIZE = limits.ENSEMBLE_BYTES
+    if platform.libc_ver()[0] == "glibc":  # which would return the pages, and fault them in again
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**30)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**24)
 
 
 @contextmanager
@@ -69,10 +88,6 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
 
 def dismiss() -> None:
     """Lets idle worker processes end now, beside the caller's last work, and not while it waits to exit."""
-    from multiprocessing import active_children
-
-    from joblib.externals.loky import get_reusable_executor
-
     if active_children():
         get_reusable_executor(reuse=True).shutdown(wait=False)
 
