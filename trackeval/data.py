@@ -4,8 +4,8 @@ Arrays are indexed (run, step, ...). The compiled path stores them with runs inn
 transposed views, so `runs_last` costs nothing there.
 """
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,12 @@ class Block:
     modes: Array | None = None  # (run, step) int8, index into the layout's modes; -1 where unknown
     measurements: Array | None = None  # (run, step, component); NaN is a miss
     mode_names: tuple[str, ...] = ()
+
+    def part(self, runs: Array | slice = slice(None), steps: slice = slice(None)) -> Self:
+        """Some of its runs and steps. `first_run` stays as it is."""
+        arrays = {name: getattr(self, name) for name in ("truth", "modes", "measurements")}
+        cut = {name: array[runs, steps] for name, array in arrays.items() if array is not None}
+        return replace(self, times=self.times[steps], **cut)
 
 
 @dataclass(frozen=True)

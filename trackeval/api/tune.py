@@ -15,6 +15,7 @@ from trackeval.io.atomic import replacing
 from trackeval.io.measurements import read_measurements
 from trackeval.metrics.values import Measure
 from trackeval.models.loading import ScenarioLike, load_scenario
+from trackeval.results.differences import subtract
 from trackeval.study.definition import Options, Study
 from trackeval.study.streaming import OnProgress, silently
 from trackeval.study.tuning.data import LIKELIHOOD, Recorded, Runs, Simulated
@@ -40,10 +41,7 @@ class Tuning:
     @property
     def difference(self) -> Measure:
         """Tuned minus untuned, paired by run."""
-        tuned, untuned = self.tuned, self.untuned
-        paired = len(tuned.left_out) == len(untuned.left_out)
-        left_out = tuned.left_out - untuned.left_out if paired else np.empty(0)
-        return Measure(value=tuned.value - untuned.value, left_out=left_out, trusted=tuned.trusted and untuned.trusted)
+        return subtract(self.tuned, self.untuned)
 
     def save(self, path: str | Path) -> None:
         """Writes a filter file for `trackeval run --filter`."""

@@ -14,7 +14,6 @@ from trackeval.cli.options import option
 from trackeval.errors import TrackerError
 
 CHECKPOINTS = ".progress"
-_LONG = 10_000  # runs
 
 
 def command(
@@ -90,8 +89,10 @@ def command(
 
 def _while_waiting(show: Callable[[str, int, int], None], stage: str, done: int, total: int) -> None:
     """In a long study the report's libraries load while the workers are busy, not afterwards while they idle."""
+    from trackeval.data import ENSEMBLE
+
     show(stage, done, total)
-    if stage == "Runs" and done > _LONG:
+    if stage == "Runs" and done > ENSEMBLE:
         for library in ("pandas", "pyarrow.csv", "jinja2", "matplotlib.figure", "matplotlib.backends.backend_pdf"):
             import_module(library)
 

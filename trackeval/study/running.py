@@ -3,14 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from trackeval.data import Block
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring
 from trackeval.metrics.information.estimator import compile_estimator
-from trackeval.metrics.scores import Scores
 from trackeval.results.origin import stamp
 from trackeval.results.precision import Precision
-from trackeval.results.record import CrossCheck, Record, Yardstick
+from trackeval.results.record import CrossCheck, Record, SampleRun, Yardstick
 from trackeval.study import blocks
 from trackeval.study.checkpoints import Checkpoints
 from trackeval.study.checks import cross_checks
@@ -41,14 +39,14 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     side_work = (workers if checking else Workers()).processes(_side_work, [(study, checking)])
     on_progress("Compiling", 0, 1)
     execution = Execution(study, workers, Checkpoints(progress, study), on_progress)
-    _inspect(study, record)
+    record.sample, blunders_seen = _inspect(study)
     on_progress("Compiling", 1, 1)
 
     accumulated = accumulate(execution)
     finished = scoring.finish(accumulated.plan, accumulated.totals)
     for label, rate in rates(execution, finished.filters).items():
         scores = finished.filters[label] | rate
-        scores.notices += record.filters[label].notices
+        scores.notices += blunders_seen.get(label, [])
         scores.seconds_per_step = accumulated.seconds_per_step[label]
         record.filters[label] = scores
     on_progress("Cross-check and yardsticks", 0, 1)
@@ -63,13 +61,13 @@ def runs_for(precision: Precision, study: Study, most: int, workers: Workers, on
     if most < study.runs:
         raise InputError(f"max_runs: {most:,} is below the {study.runs:,} runs to start from.")
     while study.runs < most:
-        execution = Execution(study, workers, on_progress=on_progress)
-        accumulated = accumulate(execution)
-        scores = scoring.finish(accumulated.plan, accumulated.totals).filters
         if precision.metric in ("beta", "decay", "gain"):
             raise InputError(
                 f"precision: {precision.metric} comes from the first 10,000 runs, so more cannot narrow it."
             )
+        execution = Execution(study, workers, on_progress=on_progress)
+        accumulated = accumulate(execution)
+        scores = scoring.finish(accumulated.plan, accumulated.totals).filters
         needed = precision.runs_needed(scores, study.runs)
         if needed <= study.runs:
             break
@@ -84,22 +82,14 @@ def _side_work(study: Study, checking: bool) -> tuple[list[CrossCheck], Yardstic
     return cross_checks(study) if checking else [], *yardsticks(study)
 
 
-def _inspect(study: Study, record: Record) -> None:
-    """Keeps the start of a run to draw, and looks for the usual blunders in the user's own trackers."""
+def _inspect(study: Study) -> tuple[SampleRun, dict[str, list[str]]]:
+    """The start of a run to draw, and the usual blunders that the user's own trackers show."""
     own = [each.label for each in study.filters if each.spec.user_code]
-    block = study.simulator.draw(0, min(study.runs, _INSPECTED_RUNS if own else 1)).block()
-    block, filters = _opening(block), [replace(each, model=each.model.during(_OPENING)) for each in study.filters]
+    block = study.simulator.draw(0, min(study.runs, _INSPECTED_RUNS if own else 1)).block().part(steps=_OPENING)
+    filters = [replace(each, model=each.model.during(_OPENING)) for each in study.filters]
     estimates = {each.label: blocks.track(each, block).estimates() for each in filters}
-    record.sample = sample_run(study, block, estimates)
-    for label, each in estimates.items():
-        notices = blunders.notices(block.truth, each.mean, block.state, block.times) if label in own else []
-        record.filters[label] = Scores(notices=notices)
-
-
-def _opening(block: Block) -> Block:
-    arrays = {name: getattr(block, name) for name in ("truth", "modes", "measurements")}
-    cut = {name: array[:, _OPENING] for name, array in arrays.items() if array is not None}
-    return replace(block, times=block.times[_OPENING], **cut)
+    found = {label: blunders.notices(block.truth, estimates[label].mean, block.state, block.times) for label in own}
+    return sample_run(study, block, estimates), found
 
 
 def _notes(study: Study) -> list[str]:

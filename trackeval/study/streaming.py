@@ -96,7 +96,7 @@ def accumulate(execution: Execution) -> Accumulated:
 
 
 def _first_ensemble(execution: Execution) -> Accumulated:
-    """It fixes the grid and the estimators' fits for all the others."""
+    """It fixes the grid, the window and the typical error for all the others."""
     seen = _observe(execution, execution.study.ensembles()[0])
     observed = _observations(seen)
     plan = scoring.plan(execution.study.settings, observed)

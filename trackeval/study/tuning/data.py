@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Simulated:
         def tracked() -> Iterator[tuple[Block, Estimates]]:
             first = 0
             for filter, runs in assignment:
-                block = self._part(runs, first)
+                block = replace(self.block.part(runs), first_run=first)
                 yield block, blocks.track(filter, block).estimates()
                 first += len(runs)
 
@@ -55,12 +55,6 @@ class Simulated:
         if metric not in scores.measures:
             raise InputError(f"by: cannot tune by '{metric}'. {suggest(metric, [*scores.measures, 'mi'])}")
         return Measure(note=f"it loses {scores.first_failure}") if scores.first_failure else scores.measures[metric]
-
-    def _part(self, runs: Array, first: int) -> Block:
-        arrays: dict[str, Any] = {name: getattr(self.block, name) for name in ("truth", "modes", "measurements")}
-        return replace(
-            self.block, first_run=first, **{key: each[runs] for key, each in arrays.items() if each is not None}
-        )
 
 
 @dataclass(frozen=True)
