@@ -42,6 +42,16 @@ def test_the_command_makes_the_report_from_a_saved_result(cli, three, tmp_path):
     assert all(fact in methods for fact in ("400 runs of 20 steps", "seed 1", "width 1 in x and 1 in vx"))
 
 
+def test_workers_draw_the_same_report(three, tmp_path):
+    def written(workers):
+        folder = three.report(tmp_path / str(workers), workers=workers).parent
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+    alone = written(1)
+    assert sum(path.suffix == ".pdf" for path in alone) > 10
+    assert written(2) == alone
+
+
 def test_bad_input_gets_a_message_and_loses_nothing(cli, three, tmp_path):
     assert cli("report", "absent").status == 2
     three.save("saved")

@@ -118,6 +118,14 @@ def test_the_same_command_resumes_after_a_kill(cli, tmp_path):
     assert not (tmp_path / "killed" / ".progress").exists()
 
 
+def test_a_tracker_run_in_the_process_keeps_the_file_that_it_left_open(tmp_path):
+    (tmp_path / "mine.py").write_text(SLOW_FILTER + "LOG = open('log.txt', 'w')\nLOG.write('kept')\n")
+    command = [sys.executable, "-m", "trackeval", "run", "example5", "--filter", "mine.py:smooth", "--workers", "1"]
+    environment = os.environ | {"TRACKEVAL_IN_PROCESS": "1"}
+    subprocess.run([*command, "--runs", "2", "--steps", "3", "--no-rate"], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "log.txt").read_text() == "kept"
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(tmp_path, alone):
     from distributed import Client, LocalCluster
 

@@ -63,11 +63,14 @@ class Result:
         """Write the result and its tables, without the report."""
         store.save(self.record, folder)
 
-    def report(self, folder: str | Path) -> Path:
-        """Write the result with its report, figures and LaTeX. Returns the path of report.html."""
+    def report(self, folder: str | Path, *, workers: int | None = 1) -> Path:
+        """Write the result with its report, figures and LaTeX. Returns the path of report.html.
+
+        `workers` processes draw the figures; None means one for each core.
+        """
         from trackeval.report.files import write
 
-        store.save(self.record, folder, lambda staging: write(self.record, staging))
+        store.save(self.record, folder, lambda staging: write(self.record, staging, workers=workers))
         return Path(folder) / "report.html"
 
     @property

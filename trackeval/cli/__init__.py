@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 import warnings
 from importlib import import_module
@@ -32,6 +34,7 @@ def application() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and β
+    atexit.register(gc.freeze)  # or Python spends half a second on taking Numba apart
     # An error or Ctrl-C leaves work undone, which joblib takes for waste.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     try:

@@ -47,7 +47,7 @@ def command(
     from trackeval.report import terminal
     from trackeval.results import store
     from trackeval.study import checkpoints
-    from trackeval.study.workers import dismiss
+    from trackeval.study.workers import already_running
 
     loaded = load_scenario(scenario, steps)
     folder = options.result_folder(out, loaded.name)
@@ -77,9 +77,8 @@ def command(
             on_progress=partial(_while_waiting, on_progress),
         )
         result.record.origin.command = options.typed_again(context)
-        dismiss()
         on_progress("Report", 0, 1)
-        page = result.report(folder)
+        page = result.report(folder, workers=already_running())
     checkpoints.discard(folder / CHECKPOINTS)
     terminal.show(result.record)
     print(f"Report: {page}")
@@ -93,7 +92,7 @@ def _while_waiting(show: Callable[[str, int, int], None], stage: str, done: int,
 
     show(stage, done, total)
     if stage == "Runs" and done > ENSEMBLE:
-        for library in ("pandas", "pyarrow.csv", "jinja2", "matplotlib.figure", "matplotlib.backends.backend_pdf"):
+        for library in ("pandas", "pyarrow.csv", "jinja2"):
             import_module(library)
 
 

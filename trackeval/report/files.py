@@ -8,11 +8,11 @@ from trackeval.results.record import Record
 from trackeval.results.tables import BARS
 
 
-def write(record: Record, folder: str | Path, bars: str = "interval") -> Path:
+def write(record: Record, folder: str | Path, bars: str = "interval", workers: int | None = 1) -> Path:
     """Writes report.html, table.tex, figures.tex, methods.tex and figures/. Returns the page's path."""
     if bars not in BARS:
         raise InputError(f"Unknown kind of error bar '{bars}'. {suggest(bars, BARS)}")
-    sections = html.sections(record, bars)
+    sections = html.sections(record, bars, workers)
     written = page.write(folder, record.name, verdict.subtitle(record), sections)
     caption = f"Results on {record.name}: {verdict.size(record)}"
     sources = {

@@ -1,10 +1,12 @@
 """What the report says, in order; and the table that a notebook shows."""
 
 from collections.abc import Callable
+from operator import call
 
 from trackeval.report import cautions, comparing, measures, page, provenance, tables, tracking, verdict
 from trackeval.report.page import Notice, Part, Section
 from trackeval.results.record import Record
+from trackeval.study.workers import Workers
 
 _MOST_NOTICES = 4  # on the first screen; the rest fold away
 
@@ -28,10 +30,12 @@ _CLASSIFYING: dict[str, tuple[Builder, str]] = {
 }
 
 
-def sections(record: Record, bars: str = "interval") -> list[Section]:
+def sections(record: Record, bars: str = "interval", workers: int | None = 1) -> list[Section]:
+    wanted = _CLASSIFYING if record.kind == "classify" else _TRACKING
+    built = Workers.local(workers).processes(call, [(build, record, bars) for build, _ in wanted.values()])
     made, left_out = [Section("", _opening(record, bars))], {}
-    for title, (build, reason) in (_CLASSIFYING if record.kind == "classify" else _TRACKING).items():
-        if parts := build(record, bars):
+    for (title, (_, reason)), parts in zip(wanted.items(), built, strict=True):
+        if parts:
             made.append(Section(title, parts))
         else:
             left_out[title] = reason

@@ -14,6 +14,7 @@ from trackeval.study.blocks import Seen, Tracked
 from trackeval.study.checkpoints import Checkpoints
 from trackeval.study.definition import Span, Study
 from trackeval.study.workers import Workers
+from trackeval.study.workers import workers as open_workers
 
 T = TypeVar("T")
 
@@ -45,6 +46,11 @@ class Execution:
     saved: Checkpoints = field(default_factory=Checkpoints)
     on_progress: OnProgress = silently
 
+    @property
+    def ensemble_workers(self) -> Workers:
+        """Those that can each hold an ensemble at the same time."""
+        return self.workers.within(limits.ENSEMBLE_BYTES // self.study.ensemble_bytes)
+
     def near_the_data(self, task: Callable[..., T], *arguments: Any) -> T:
         """Runs `task(execution, *arguments)`: on a cluster, wholly there, unless slow filters need spreading out."""
         if self.workers.cluster and not self.study.slow:
@@ -74,12 +80,12 @@ class Execution:
 
 def accumulate(execution: Execution) -> Accumulated:
     study, ensembles = execution.study, execution.study.ensembles()
-    so_far = execution.saved.load("totals", Accumulated) or execution.near_the_data(_first_ensemble)
+    so_far = execution.saved.load("totals", Accumulated) or _begin(execution)
     rest = ensembles[so_far.ensembles :]
     if len(rest) < execution.workers.count and (study.slow or not execution.workers.cluster):
         later: Iterator[scoring.Totals] = (_later_ensemble(execution, so_far.plan, each) for each in rest)
     else:
-        workers = execution.workers.within(limits.ENSEMBLE_BYTES // study.ensemble_bytes)
+        workers = execution.ensemble_workers
         each_on = execution if workers == Workers() else Execution(study)
         later = workers.processes(_later_ensemble, ((each_on, so_far.plan, each) for each in rest))
 
@@ -93,6 +99,21 @@ def accumulate(execution: Execution) -> Accumulated:
         execution.on_progress("Runs", sum(ensembles[so_far.ensembles - 1]), study.runs)
     execution.on_progress("Runs", study.runs, study.runs)
     return so_far
+
+
+def _begin(execution: Execution) -> Accumulated:
+    """A long study starts in a worker, which goes on with its code loaded and its memory in hand."""
+    study, workers = execution.study, execution.ensemble_workers
+    if study.slow or workers.cluster or not 1 < workers.count < len(study.ensembles()):
+        return execution.near_the_data(_first_ensemble)
+    execution.on_progress("Runs", 0, study.runs)
+    (first,) = workers.processes(_first_ensemble_on_threads, [(study, execution.workers.count)])
+    return first
+
+
+def _first_ensemble_on_threads(study: Study, count: int) -> Accumulated:
+    with open_workers(count, None) as workers:
+        return _first_ensemble(Execution(study, workers))
 
 
 def _first_ensemble(execution: Execution) -> Accumulated:

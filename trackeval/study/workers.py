@@ -1,6 +1,8 @@
 """Where work runs. joblib does the scheduling, and gives results back in order."""
 
+import atexit
 import ctypes
+import gc
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,13 +21,20 @@ from trackeval.metrics import threads
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 @dataclass(frozen=True)
 class Workers:
     count: int = 1
     cluster: bool = False
+
+    @classmethod
+    def local(cls, count: int | None) -> "Workers":
+        """All cores by default."""
+        if count is not None and count < 1:
+            raise InputError(f"workers: must be 1 or more, but is {count}.")
+        return cls(min(count or cpu_count(), 4 * cpu_count()))
 
     def within(self, most: int) -> "Workers":
         """No more on this machine than its memory is assumed to hold."""
@@ -42,7 +51,7 @@ class Workers:
         """On the cluster, if there is one. Work starts now, and the caller may do something else meanwhile."""
         if self.count == 1 and not self.cluster:
             return (task(*each) for each in arguments)
-        local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _keep_memory}
+        local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _settle_in}
         with parallel_config(**({"backend": "dask"} if self.cluster else local)):
             pool = Parallel(max(self.count, 2), return_as="generator", batch_size=1, max_nbytes=None)
             results = pool(delayed(task)(*each) for each in arguments)
@@ -60,6 +69,11 @@ def _widen_the_way_back() -> None:
             fcntl(get_reusable_executor(reuse=True)._result_queue._reader, F_SETPIPE_SZ, 2**20)
 
 
+def _settle_in() -> None:
+    atexit.register(gc.freeze)  # the caller waits for this process to end
+    _keep_memory()
+
+
 def _keep_memory() -> None:
     """A worker needs the same few hundred megabytes for each ensemble, so it should hold on to them."""
     # loky takes 300 MB of growth for a leak, and restarts the worker with a warning.
@@ -67,29 +81,27 @@ def _keep_memory() -> None:
     if platform.libc_ver()[0] == "glibc":  # which would return the pages, and fault them in again
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**30)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**24)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # or what threads have freed is of no use to the next task
 
 
 @contextmanager
 def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """All cores by default. BLAS gets one thread everywhere, since its sums depend on how many it has."""
-    if count is not None and count < 1:
-        raise InputError(f"workers: must be 1 or more, but is {count}.")
+    """BLAS gets one thread everywhere, since its sums depend on how many it has."""
+    local = Workers.local(count)
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be limited)
 
     with threadpool_limits(1):
         if scheduler is None:
-            count = min(count or cpu_count(), 4 * cpu_count())
-            with threads.using(min(count, cpu_count())):
-                yield Workers(count)
+            with threads.using(min(local.count, cpu_count())):
+                yield local
         else:
             with _client(scheduler) as client:
                 yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)
 
 
-def dismiss() -> None:
-    """Lets idle worker processes end now, beside the caller's last work, and not while it waits to exit."""
-    if active_children():
-        get_reusable_executor(reuse=True).shutdown(wait=False)
+def already_running() -> int:
+    """The worker processes that a study has left, or 1. Starting new ones costs more than a small job gains."""
+    return max(1, sum(child.name.startswith("LokyProcess") for child in active_children()))
 
 
 def _client(scheduler: str) -> Any:

@@ -4,7 +4,9 @@ Whatever the tracker does there (hang in compiled code, crash, print, change glo
 the name of another tracker's) stays there. The process is kept between blocks, so it loads and compiles once.
 """
 
+import atexit
 import faulthandler
+import gc
 import os
 import pickle
 import re
@@ -140,6 +142,7 @@ class InProcess:
     """For a debugger or a profiler: the same calls, with no other process and no time limit."""
 
     def __init__(self, spec: OwnSpec, pickled: bytes | None) -> None:
+        atexit.unregister(gc.freeze)  # a file that the tracker leaves open is flushed only by the last collection
         self.plugin = Plugin(spec, pickled)
         self.load, self.prepare = self.plugin.traits, self.plugin.tell
 
