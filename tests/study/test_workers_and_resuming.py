@@ -23,6 +23,14 @@ def smooth(measurements):
 GAIN = 0.5
 """
 
+LOGGING = """
+LOG = open("log.txt", "a")
+
+def logged(measurements):
+    print(*measurements[:, 0, 0], file=LOG)
+    return smooth(measurements)
+"""
+
 
 def summary(tmp_path, *arguments, **options):
     trackeval.compare("example5", *arguments, **STUDY | options).save(tmp_path / "result")
@@ -118,12 +126,13 @@ def test_the_same_command_resumes_after_a_kill(cli, tmp_path):
     assert not (tmp_path / "killed" / ".progress").exists()
 
 
-def test_a_tracker_run_in_the_process_keeps_the_file_that_it_left_open(tmp_path):
-    (tmp_path / "mine.py").write_text(SLOW_FILTER + "LOG = open('log.txt', 'w')\nLOG.write('kept')\n")
-    command = [sys.executable, "-m", "trackeval", "run", "example5", "--filter", "mine.py:smooth", "--workers", "1"]
-    environment = os.environ | {"TRACKEVAL_IN_PROCESS": "1"}
-    subprocess.run([*command, "--runs", "2", "--steps", "3", "--no-rate"], cwd=tmp_path, env=environment, check=True)
-    assert (tmp_path / "log.txt").read_text() == "kept"
+@pytest.mark.parametrize("in_process", ["", "1"])
+def test_a_tracker_keeps_the_file_that_it_left_open(tmp_path, in_process):
+    (tmp_path / "mine.py").write_text(SLOW_FILTER + LOGGING)
+    command = [sys.executable, "-m", "trackeval", "run", "example5", "--filter", "mine.py:logged", "--workers", "1"]
+    environment = os.environ | {"TRACKEVAL_IN_PROCESS": in_process}
+    subprocess.run([*command, "--runs", "200", "--steps", "3", "--no-rate"], cwd=tmp_path, env=environment, check=True)
+    assert len(set((tmp_path / "log.txt").read_text().split())) == 200
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(tmp_path, alone):

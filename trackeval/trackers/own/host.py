@@ -29,6 +29,7 @@ from trackeval.trackers.own.spec import OwnSpec
 
 LOADING_SECONDS = 120.0
 IDLE_SECONDS = 15.0
+ENDING_SECONDS = 5.0
 _HOSTED = "TRACKEVAL_HOSTED"
 _START = (
     "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from trackeval.trackers.own.host import serve; serve()"
@@ -84,6 +85,15 @@ class Host:
         if isinstance(reply, TrackevalError):
             raise reply
         return reply
+
+    def dismiss(self) -> None:
+        """Lets it end as any program does, so that the files which the tracker left open are written."""
+        process: Any = self.process
+        if process is not None:
+            with suppress(BrokenPipeError, subprocess.TimeoutExpired):
+                process.stdin.close()
+                process.wait(ENDING_SECONDS)
+        self.close()
 
     def close(self) -> None:
         process: Any = self.process
@@ -145,22 +155,20 @@ class InProcess:
         atexit.unregister(gc.freeze)  # a file that the tracker leaves open is flushed only by the last collection
         self.plugin = Plugin(spec, pickled)
         self.load, self.prepare = self.plugin.traits, self.plugin.tell
+        self.dismiss = self.close = lambda: None
 
     def track(self, measurements: Array, first_run: int, limit: float) -> Estimates:
         return self.plugin.track(measurements, first_run)
 
 
 # Threads share these lists, and the garbage collector may empty one at any time; `pop` and `append` are atomic.
-_idle: defaultdict[str, list[tuple[Host, threading.Timer]]] = defaultdict(list)
+_idle: defaultdict[str, list[tuple[Host | InProcess, threading.Timer]]] = defaultdict(list)
 
 
 @contextmanager
 def borrowed(key: str, spec: OwnSpec, pickled: bytes | None) -> Iterator[Host | InProcess]:
     """A host for that tracker, which no other thread is using. Left idle for a while, it ends."""
-    if os.environ.get("TRACKEVAL_IN_PROCESS"):
-        yield InProcess(spec, pickled)
-        return
-    host = _take(key) or Host(spec, pickled)
+    host = _take(key) or (InProcess if os.environ.get("TRACKEVAL_IN_PROCESS") else Host)(spec, pickled)
     try:
         yield host
     except BaseException:
@@ -175,10 +183,10 @@ def borrowed(key: str, spec: OwnSpec, pickled: bytes | None) -> Iterator[Host | 
 def release(key: str) -> None:
     """Ends the tracker's idle hosts."""
     while host := _take(key):
-        host.close()
+        host.dismiss()
 
 
-def _take(key: str) -> Host | None:
+def _take(key: str) -> Host | InProcess | None:
     try:
         host, timer = _idle[key].pop()
     except IndexError:
