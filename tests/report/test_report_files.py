@@ -40,6 +40,8 @@ def test_the_command_makes_the_report_from_a_saved_result(cli, three, tmp_path):
     ]  # fmt: skip
     methods = (folder / "methods.tex").read_text()
     assert all(fact in methods for fact in ("400 runs of 20 steps", "seed 1", "width 1 in x and 1 in vx"))
+    assert "mode, with d_max = 2 (as given)" in page(folder)
+    assert "d_max = 2 in units of those widths (chosen for the sweep" in page(folder)
 
 
 def test_workers_draw_the_same_report(three, tmp_path):

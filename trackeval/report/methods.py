@@ -20,7 +20,11 @@ def cells(record: Record, grid: Grid) -> str:
         for name, width in zip(grid.components, grid.widths, strict=True)
     ]
     mode = ", taken jointly with the mode" if grid.modes else ""
-    return f"cells of width {text.listed(widths, 32)}{mode}, with d_max = {grid.d_max:g}"
+    said = f"cells of width {text.listed(widths, 32)}{mode}, with d_max = {grid.d_max:g}"
+    if set(grid.scales) == {1}:
+        return said
+    scales = "those widths" if grid.scales == grid.widths else text.listed([f"{each:g}" for each in grid.scales], 32)
+    return f"{said} in units of {scales}"
 
 
 def _study(record: Record) -> list[str]:

@@ -20,9 +20,10 @@ PAPER = (
 )
 KEY = (
     "Published is what the paper prints. Reference was computed apart from this package, exactly or by a longer "
-    "simulation; ours agree when they are within the tolerance in comparison.csv. ± is half a 95% interval. "
-    "The command is: trackeval reproduce chen2009"
+    "simulation. ± is half a 95% interval beside ours, and the tolerance beside a reference. The tolerance allows for "
+    "rounding and for chance in both. The command is: trackeval reproduce chen2009"
 )
+COLUMNS = ["example", "quantity", "published", "value", "low", "high", "reference", "tolerance", "agrees", "trusted"]
 
 
 def reproduce(out: Path) -> bool:
@@ -55,11 +56,11 @@ def write(examples: list[Example], out: Path) -> None:
     rows = [
         (example.title, row.quantity, row.published, row.ours.value, row.ours.low, row.ours.high)
         + ((None,) * 3 if row.agrees is None else (row.reference, row.tolerance, row.agrees))
+        + (row.trusted,)
         for example in examples
         for row in example.rows
     ]
-    columns = ["example", "quantity", "published", "value", "low", "high", "reference", "tolerance", "agrees"]
-    write_csv(pd.DataFrame(rows, columns=columns), out / "comparison.csv")
+    write_csv(pd.DataFrame(rows, columns=COLUMNS), out / "comparison.csv")
     for stem, plot in page.plots(sections).items():
         with replacing(out / "figures" / f"{stem}.pdf") as path:
             path.write_bytes(plot.pdf)

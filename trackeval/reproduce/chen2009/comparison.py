@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trackeval.information import Value
+from trackeval.metrics.values import Measure
 from trackeval.report import page, style
 
 
@@ -19,6 +20,11 @@ class Row:
     tolerance: float = 0.0  # the reference's rounding, plus about four standard errors where either is simulated
     published: str = ""
     places: int = 3
+    trusted: bool = True  # our interval
+
+    @classmethod
+    def of(cls, quantity: str, ours: Measure, **others: Any) -> "Row":
+        return cls(quantity, Value.of(ours), trusted=ours.trusted, **others)
 
     @property
     def agrees(self) -> bool | None:
@@ -28,10 +34,12 @@ class Row:
 
     def cells(self) -> list[page.Cell | str]:
         half = self.ours.high - self.ours.value
-        ours = page.Cell(self._text(self.ours.value), "" if math.isnan(half) else self._text(half))
+        spread = "" if math.isnan(half) else self._text(half)
+        ours = page.Cell(self._text(self.ours.value), spread, mark="" if self.trusted else "†")
         agrees = {None: "", True: "yes", False: "NO"}[self.agrees]
         reference = "" if self.agrees is None else "infinite" if math.isinf(self.reference) else f"{self.reference:g}"
-        return [self.quantity, self.published, ours, reference, agrees]
+        tolerance = f"{self.tolerance:.2g}" if math.isfinite(self.reference) else ""
+        return [self.quantity, self.published, ours, page.Cell(reference, tolerance), agrees]
 
     def _text(self, value: float) -> str:
         return "infinite" if math.isinf(value) else "–" if math.isnan(value) else f"{value:.{self.places}f}"
@@ -51,7 +59,8 @@ class Example:
         if not any(row.published for row in self.rows):
             del columns[1]
             rows = [[row[0], *row[2:]] for row in rows]
-        return page.Table(columns, rows)
+        doubted = not all(row.trusted for row in self.rows)
+        return page.Table(columns, rows, notes=["† This interval cannot be trusted."] * doubted)
 
     def section(self) -> page.Section:
         return page.Section(self.title, [self.setting, self.table(), self.finding, *self.extras])

@@ -31,19 +31,18 @@ WIDTHS, RUN_COUNTS, LENGTHS = (0.25, 1, 4, 16), (100, 1_000, RUNS), np.array([25
 
 def _rows(scores: dict[str, Scores]) -> list[Row]:
     rows = [
-        Row(f"{name}: β", Value.of(scores[name].measures["beta"]), published=f"{value}")
-        for name, value in PUBLISHED.items()
+        Row.of(f"{name}: β", scores[name].measures["beta"], published=f"{value}") for name, value in PUBLISHED.items()
     ]
-    rows += [Row(f"{name}: information, bits", Value.of(each.measures["mi"])) for name, each in scores.items()]
+    rows += [Row.of(f"{name}: information, bits", each.measures["mi"]) for name, each in scores.items()]
     curve = scores["IMM"].curves["mi"]
     for step, (bits, tolerance) in IMM_BITS.items():
         at = list(curve.x).index(step)
         ours = Value(curve.value[at], curve.low[at], curve.high[at])
         rows.append(Row(f"IMM: bits at step {step}", ours, bits, tolerance, places=2))
     for metric, (title, tolerance, references) in MEASURES.items():
-        places = 4 if tolerance < 0.01 else 3
+        shared = {"tolerance": tolerance, "places": 4 if tolerance < 0.01 else 3}
         rows += [
-            Row(f"{name}: {title}", Value.of(scores[name].measures[metric]), reference, tolerance, places=places)
+            Row.of(f"{name}: {title}", scores[name].measures[metric], reference=reference, **shared)
             for name, reference in references.items()
         ]
     return rows
