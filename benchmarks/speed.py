@@ -101,16 +101,22 @@ def study():
         large = partial(run, "--no-rate", NUMBA_CACHE_DIR=f"{folder}/cache")
         seconds, peak = large("--runs", runs // 10, "--workers", 1, cores=CORES[:1])
         row("`--runs 100000 --no-rate --workers 1`", f"{seconds:.1f}", peak >> 20, "")
-        one, peak = large("--runs", runs, "--workers", 1, cores=CORES[:1])
+        # A shared machine's speed drifts by more than a second worker loses, so the two take turns.
+        times, peaks, summaries = {1: [], 2: []}, [], set()
+        for workers in (1, 2, 2, 1, 1, 2, 2, 1):
+            seconds, peak = large("--runs", runs, "--workers", workers, cores=CORES[:workers])
+            times[workers].append(seconds)
+            peaks += [peak] * (workers == 1)
+            summaries.add(Path(folder, "summary.csv").read_bytes())
+        assert len(summaries) == 1
+        one, two, pairs = np.mean(times[1]), np.mean(times[2]), np.divide(times[1], times[2])
         filterpy, _ = per_step(partial(on_filterpy.imm, scenario.model()), measurements_of(scenario)[:10])
         share = (
             f"1/{filterpy * runs * scenario.steps / one:.0f} of filterpy's IMM alone ({filterpy * 1e6:.0f} µs a step)"
         )
-        row("`--runs 1000000 --no-rate --workers 1`", f"{one:.1f}", peak >> 20, share)
-        alone = Path(folder, "summary.csv").read_bytes()
-        two, _ = large("--runs", runs, "--workers", 2, cores=CORES[:2])
-        assert Path(folder, "summary.csv").read_bytes() == alone
-        row("`--runs 1000000 --no-rate --workers 2`", f"{two:.1f}", "", f"{one / two:.2f} times as fast as one worker")
+        row("`--runs 1000000 --no-rate --workers 1`", f"{one:.1f}", max(peaks) >> 20, share)
+        gain = f"{one / two:.2f} times as fast as one worker ({pairs.min():.2f} to {pairs.max():.2f} by pair)"
+        row("`--runs 1000000 --no-rate --workers 2`", f"{two:.1f}", "", gain)
 
 
 # By the file and the function that does the work.

@@ -42,7 +42,7 @@ def alone(tmp_path_factory):
     return summary(tmp_path_factory.mktemp("alone"), workers=1)
 
 
-@pytest.mark.parametrize("workers", [2, 3])
+@pytest.mark.parametrize("workers", [2, 3, 5])
 def test_workers_change_no_number(tmp_path, alone, workers):
     assert summary(tmp_path, workers=workers) == alone
 
