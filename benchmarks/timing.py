@@ -29,12 +29,12 @@ def best(work, repeats=3):
 
 def command(*arguments, cores=None, **environment):
     """Seconds and peak bytes of a `trackeval` command in a process of its own, on these cores."""
+    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
     finished = subprocess.run(
-        [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "trackeval", *map(str, arguments)],
+        [*pinned, sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "trackeval", *map(str, arguments)],
         stdout=subprocess.PIPE,
         check=True,
         env=os.environ | environment,
-        preexec_fn=cores and (lambda: os.sched_setaffinity(0, cores)),
     )
     seconds, peak = finished.stdout.split()
     return float(seconds), int(peak) * 1024

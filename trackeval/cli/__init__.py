@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import atexit
-import gc
 import sys
 import warnings
 from importlib import import_module
@@ -9,6 +7,7 @@ from io import TextIOWrapper
 
 import typer
 
+from trackeval import collector
 from trackeval.errors import TrackevalError
 
 # Each is the function `command` in the module of the same name.
@@ -34,7 +33,7 @@ def application() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and β
-    atexit.register(gc.freeze)  # or Python spends half a second on taking Numba apart
+    collector.relax()
     # An error or Ctrl-C leaves work undone, which joblib takes for waste.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     try:

@@ -1,8 +1,6 @@
 """Where work runs. joblib does the scheduling, and gives results back in order."""
 
-import atexit
 import ctypes
-import gc
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +12,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky import get_reusable_executor, process_executor
 from threadpoolctl import threadpool_limits
 
-from trackeval import limits
+from trackeval import collector, limits
 from trackeval.errors import InputError
 from trackeval.metrics import threads
 
@@ -70,7 +68,7 @@ def _widen_the_way_back() -> None:
 
 
 def _settle_in() -> None:
-    atexit.register(gc.freeze)  # the caller waits for this process to end
+    collector.relax()
     _keep_memory()
 
 

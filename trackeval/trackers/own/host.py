@@ -4,9 +4,7 @@ Whatever the tracker does there (hang in compiled code, crash, print, change glo
 the name of another tracker's) stays there. The process is kept between blocks, so it loads and compiles once.
 """
 
-import atexit
 import faulthandler
-import gc
 import os
 import pickle
 import re
@@ -20,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from trackeval import collector
 from trackeval.data import Array, Estimates
 from trackeval.errors import InputError, TrackevalError
 from trackeval.models.model import Model
@@ -152,7 +151,7 @@ class InProcess:
     """For a debugger or a profiler: the same calls, with no other process and no time limit."""
 
     def __init__(self, spec: OwnSpec, pickled: bytes | None) -> None:
-        atexit.unregister(gc.freeze)  # a file that the tracker leaves open is flushed only by the last collection
+        collector.collect_on_leaving()
         self.plugin = Plugin(spec, pickled)
         self.load, self.prepare = self.plugin.traits, self.plugin.tell
         self.dismiss = self.close = lambda: None
