@@ -17,7 +17,7 @@ QUICK = {"rate": False, "cross_check": False, "workers": 1, "steps": 8}
 @pytest.fixture(autouse=True)
 def without_reports(monkeypatch):
     """Drawing is tested elsewhere, and would take most of the time here."""
-    monkeypatch.setattr(Result, "report", Result.save)
+    monkeypatch.setattr(Result, "report", lambda result, folder, workers=1: result.save(folder))
 
 
 @pytest.fixture(scope="module")
