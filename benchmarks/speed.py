@@ -106,7 +106,8 @@ def study():
         for workers in (1, 2, 2, 1, 1, 2, 2, 1):
             seconds, peak = large("--runs", runs, "--workers", workers, cores=CORES[:workers])
             times[workers].append(seconds)
-            peaks += [peak] * (workers == 1)
+            if workers == 1:
+                peaks.append(peak)
             summaries.add(Path(folder, "summary.csv").read_bytes())
         assert len(summaries) == 1
         one, two, pairs = np.mean(times[1]), np.mean(times[2]), np.divide(times[1], times[2])
