@@ -59,6 +59,20 @@ def test_other_filters_change_no_error():
     assert one.measure("gpb2", "rmse").value == three.measure("gpb2", "rmse").value
 
 
+def test_fresh_memory_is_not_counted_as_a_filters_time(monkeypatch):
+    real, calls = blocks.track, []
+
+    def track(filter, block, *arguments):
+        calls.append(filter.label)
+        warm = calls[-3:] == [filter.label] * 3
+        seconds = 2e-8 if warm else {"imm": 3e-8, "gpb2": 5e-8}[filter.label]
+        return real(filter, block, *arguments).model_copy(update={"seconds": seconds * block.truth[..., 0].size})
+
+    monkeypatch.setattr(blocks, "track", track)
+    record = trackeval.compare("example5", ["imm", "gpb2"], **STUDY | {"runs": 900, "workers": 1}).record
+    assert [scores.seconds_per_step for scores in record.filters.values()] == pytest.approx([2e-8, 2e-8])
+
+
 def interrupt_after(runs):
     def on_progress(stage, done, total):
         if stage == "Runs" and done >= runs:

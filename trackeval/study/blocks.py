@@ -51,6 +51,15 @@ def track(filter: Filter, block: Block, observations: int = 1) -> Tracked:
     return Tracked(**vars(replace(estimates, mean=mean, covariance=covariance, state=want)), seconds=seconds)
 
 
+def warm_seconds_per_step(filter: Filter, block: Block) -> float:
+    """In a study, fresh memory costs as much as a small filter does, and the order of the filters decides who pays."""
+    seconds = []
+    for _ in range(4):
+        tracked = track(filter, block)  # held during the next call, so that its memory is then used again
+        seconds.append(tracked.seconds)
+    return min(seconds) / block.truth[..., 0].size
+
+
 def track_slow(study: Study, labels: list[str], span: Span, observations: int) -> dict[str, Tracked]:
     """The part of a block that is worth a process of its own."""
     block = study.simulator.draw(*span).block(observations)

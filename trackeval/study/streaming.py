@@ -18,6 +18,8 @@ from trackeval.study.workers import workers as open_workers
 
 T = TypeVar("T")
 
+_BRIEF_SECONDS = 0.1  # a compiled filter whose block takes less is timed again
+
 # Told the stage, how much of it is done, and how much there is.
 OnProgress = Callable[[str, int, int], object]
 
@@ -121,10 +123,19 @@ def _first_ensemble(execution: Execution) -> Accumulated:
     seen = _observe(execution, execution.study.ensembles()[0])
     observed = _observations(seen)
     plan = scoring.plan(execution.study.settings, observed)
-    # The fastest block has not paid for compiling, nor shared its core.
-    seconds = {label: min(each.seconds_per_step for each in parts) for label, parts in seen.items()}
-    seconds |= {each.label: median(part.seconds_per_step for part in seen[each.label]) for each in execution.study.slow}
-    return Accumulated(plan=plan, totals=scoring.total(plan, observed), ensembles=1, seconds_per_step=seconds)
+    totals, seconds = scoring.total(plan, observed), _seconds_per_step(execution.study, seen)
+    return Accumulated(plan=plan, totals=totals, ensembles=1, seconds_per_step=seconds)
+
+
+def _seconds_per_step(study: Study, seen: dict[str, list[Seen]]) -> dict[str, float]:
+    span, seconds = study.blocks(study.ensembles()[0])[0], {}
+    for each in study.filters:
+        times = [part.seconds_per_step for part in seen[each.label]]
+        # The fastest block has not paid for compiling, nor shared its core.
+        seconds[each.label] = min(times) if each.compiled else median(times)
+        if each.compiled and min(times) * span.runs * study.scenario.steps < _BRIEF_SECONDS:
+            seconds[each.label] = blocks.warm_seconds_per_step(each, study.simulator.draw(*span).block())
+    return seconds
 
 
 def _later_ensemble(execution: Execution, plan: scoring.Plan, ensemble: Span) -> scoring.Totals:
