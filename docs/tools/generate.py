@@ -210,7 +210,8 @@ def python() -> Iterator[str]:
         yield from (documented(name, getattr(module, name)) for name in sorted(module.__all__, key=str.swapcase))
     for owner in (trackeval.Result, Sweep):
         yield f"## {owner.__name__}\n\n{owner.__doc__}"
-        yield from (documented(name, each, 1) for name, each in vars(owner).items() if name[0] != "_" and each.__doc__)
+        members = {**(vars(owner.__base__) if owner is trackeval.Result else {}), **vars(owner)}
+        yield from (documented(name, each, 1) for name, each in members.items() if name[0] != "_" and each.__doc__)
     yield "## Figures\n\nEach is `result.plot.NAME(ax, ...)`, except for `by_step(metric, ax, ...)`."
     drawn = {name: getattr(figures, name) for name in figures.__all__}
     options = {name: [*inspect.signature(each).parameters][1:] for name, each in drawn.items()}

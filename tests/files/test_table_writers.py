@@ -36,7 +36,7 @@ def test_names_stay_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
     block = Block(0, np.arange(6.0), ("=x",), np.full((1, 6, 1), -1.5), np.arange(6, dtype=np.int8)[None])
     with writer(tmp_path / "truth.csv") as write:
         write(truth_rows(block, FORMULAS))
-    write_csv(pd.DataFrame({"mode": FORMULAS, "=x": -1.5}), tmp_path / "summary.csv")
+    write_csv({"mode": list(FORMULAS), "=x": [-1.5] * len(FORMULAS)}, tmp_path / "summary.csv")
     for name in ("truth.csv", "summary.csv"):
         cells = [cell for row in csv.reader((tmp_path / name).read_text().splitlines()) for cell in row]
         assert {cell for cell in cells if cell[0] in "=+-@"} == {"-1.5"}

@@ -27,5 +27,5 @@ def test_format_1_gets_todays_answer_on_the_covariance():
 
 if __name__ == "__main__":
     sample = trackeval.compare("example5", ["imm", "gpb2"], runs=8, steps=3, rate=False, cross_check=False, workers=1)
-    store.save(sample.record, SAMPLES / str(FORMAT), tables=False)
+    store.save(sample.record, SAMPLES / str(FORMAT), csv=False)
     sample.summary.drop(columns="note").to_csv(SAMPLES / f"{FORMAT}.csv", index=False)

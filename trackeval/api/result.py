@@ -1,58 +1,75 @@
 """A finished comparison, as Python users see it."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from trackeval.errors import InputError, suggest
+from trackeval.io.result_tables import Columns
 from trackeval.metrics.values import Measure
-from trackeval.results import differences, focus, gains, ranking, store, tables
+from trackeval.results import focus, ranking, store, tables
 from trackeval.results.record import Record
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Result:
+class Tables:
+    """The tables that a result and a sweep both have."""
+
+    def _frame(self, table: Callable[[Record], Columns]) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(table))
+
+    def _columns(self, table: Callable[[Record], Columns]) -> Columns:
+        raise NotImplementedError
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """Each measure of each filter, with its 95% interval."""
+        return self._frame(tables.summary)
+
+    @cached_property
+    def differences(self) -> "pd.DataFrame":
+        """`filter` minus `against`, paired by run, with Holm's p-values."""
+        return self._frame(tables.differences)
+
+    @cached_property
+    def verdicts(self) -> "pd.DataFrame":
+        """For each difference: better, worse, cannot tell (a tie) or no verdict (no fair test), and why."""
+        return self._frame(tables.verdicts).astype({"runs_needed": "Int64"})
+
+    @cached_property
+    def gains(self) -> "pd.DataFrame":
+        """The proposed filter's gain over each baseline, with its 95% interval and the verdict."""
+        return self._frame(tables.gains)
+
+
+class Result(Tables):
     """What `compare`, `score` and `classify` return. The tables are those of the result folder."""
 
     def __init__(self, record: Record) -> None:
         self.record = record
 
-    @cached_property
-    def summary(self) -> "pd.DataFrame":
-        """Each measure of each filter, with its 95% interval."""
-        return tables.summary(self.record)
-
-    @cached_property
-    def differences(self) -> "pd.DataFrame":
-        """`filter` minus `against`, paired by run, with Holm's p-values."""
-        return differences.differences(self.record)
-
-    @cached_property
-    def verdicts(self) -> "pd.DataFrame":
-        """For each difference: better, worse, cannot tell (a tie) or no verdict (no fair test), and why."""
-        return differences.verdicts(self.record)
-
-    @cached_property
-    def gains(self) -> "pd.DataFrame":
-        """The proposed filter's gain over each baseline, with its 95% interval and the verdict."""
-        return gains.table(self.record)
+    def _columns(self, table: Callable[[Record], Columns]) -> Columns:
+        return table(self.record)
 
     @cached_property
     def steps(self) -> "pd.DataFrame":
         """The measures step by step."""
-        return tables.steps(self.record)
+        return self._frame(tables.steps)
 
     @cached_property
     def references(self) -> "pd.DataFrame":
         """The bounds on the error, and the raw measurement's error."""
-        return tables.reference_values(self.record)
+        return self._frame(tables.references)
 
     def error_bars(self, bars: str) -> "pd.DataFrame":
         """The summary with other bars: "sd", "se" or "interval". A column says which."""
-        return tables.summary(self.record, bars).assign(bars=tables.BARS[bars])
+        return self._frame(partial(tables.summary, bars=bars)).assign(bars=tables.BARS[bars])
 
     def measure(self, filter: str, metric: str) -> Measure:
         """One measure, as the tests in `trackeval.statistics` take it."""
@@ -63,11 +80,11 @@ class Result:
 
     def rank(self, metric: str, smoothers: bool = False) -> list[ranking.Place]:
         """The filters, or else the smoothers, from best to worst. Those that tie in paired tests share a place."""
-        return ranking.rank(self._league(smoothers), _known(metric, differences.metrics(self.record)))
+        return ranking.rank(self._league(smoothers), _known(metric, self.record.metrics))
 
     def winner(self, metric: str, smoothers: bool = False) -> str | None:
         """The filter, or else the smoother, that is shown to be better than every other, if there is one."""
-        return ranking.winner(self._league(smoothers), _known(metric, differences.metrics(self.record)))
+        return ranking.winner(self._league(smoothers), _known(metric, self.record.metrics))
 
     def _league(self, smoothers: bool) -> Record:
         league = ranking.leagues(self.record)[-1 if smoothers else 0]

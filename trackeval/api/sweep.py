@@ -1,20 +1,20 @@
 """Comparing filters on several scenarios, over a grid of parameters."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from trackeval import limits
 from trackeval.api.compare import compare
-from trackeval.api.result import Result
+from trackeval.api.result import Result, Tables
 from trackeval.errors import InputError, suggest
+from trackeval.io.result_tables import Columns
 from trackeval.models.document import storable
 from trackeval.models.loading import ScenarioLike, load_scenario
 from trackeval.models.parameters import refuse_replaced, with_parameters
 from trackeval.models.scenario import Scenario
-from trackeval.results import differences, focus, gains, sweeps, tables
+from trackeval.results import focus, sweeps
 from trackeval.results.record import Origin, Record
 from trackeval.results.sweeps import Design, Side, Swept, Varied
 from trackeval.study import checkpoints
@@ -24,34 +24,18 @@ from trackeval.trackers.resolve import Filter, Filters, resolve_all
 from trackeval.trackers.spec import belongs_to_filter
 from trackeval.words import listed
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 Setup = tuple[Scenario, list[Filter]]
 
 
-class Sweep:
+class Sweep(Tables):
     """What `sweep` returns. Its tables are a result's, after columns that give the scenario and the values."""
 
     def __init__(self, swept: Swept) -> None:
         self.swept = swept
         self.results = [Result(record) for record in swept.records]  # by scenario; the last parameter changes fastest
 
-    @cached_property
-    def summary(self) -> "pd.DataFrame":
-        return self.swept.table(tables.summary)
-
-    @cached_property
-    def differences(self) -> "pd.DataFrame":
-        return self.swept.table(differences.differences)
-
-    @cached_property
-    def verdicts(self) -> "pd.DataFrame":
-        return self.swept.table(differences.verdicts)
-
-    @cached_property
-    def gains(self) -> "pd.DataFrame":
-        return self.swept.table(gains.table)
+    def _columns(self, table: Callable[[Record], Columns]) -> Columns:
+        return self.swept.table(table)
 
     def plot(self, metric: str, ax: Any = None, scenario: str | None = None) -> Any:
         """The measure against one parameter, or the heat map of two, for one scenario. Returns the axes."""

@@ -1,18 +1,15 @@
 """Result tables. They are written without pandas or Arrow, which take longer to load than a small study does to run."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import Any
 
 from trackeval.io.atomic import replacing
 from trackeval.io.names import defuse
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-P = ParamSpec("P")
 Columns = dict[str, list[Any]]
 
 
@@ -21,20 +18,13 @@ def columns_of(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> Columns:
     return {name: [row[place] for row in rows] for place, name in enumerate(names)}
 
 
-def framed(columns: Callable[P, Columns]) -> Callable[P, "pd.DataFrame"]:
-    """The same table, for Python users."""
-
-    def frame(*arguments: P.args, **options: P.kwargs) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(columns(*arguments, **options))
-
-    return frame
+def fields_of(objects: Iterable[object], *names: str) -> Columns:
+    return columns_of(map(attrgetter(*names), objects), names)
 
 
-def write_csv(table: "Columns | pd.DataFrame", path: str | Path) -> None:
+def write_csv(columns: Columns, path: str | Path) -> None:
     """At full precision. NaN is an empty cell, and text stays text in a spreadsheet."""
-    columns, safe = table if isinstance(table, dict) else table.to_dict("list"), cache(defuse)
+    safe = cache(defuse)
     cells = (
         [safe(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in (name, *column)]
         for name, column in columns.items()

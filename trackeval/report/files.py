@@ -4,20 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trackeval.errors import InputError, suggest
+from trackeval.io.result_tables import write_csv
 from trackeval.report import html, latex, measures, methods, page, proposed, tables, text, verdict
 from trackeval.report.page import Plot
-from trackeval.results import gains
 from trackeval.results.record import Record
 from trackeval.results.remembering import remembering
-from trackeval.results.tables import BARS
+from trackeval.results.tables import check_bars, gains
 
 
 @remembering()
 def write(record: Record, folder: str | Path, bars: str = "interval", workers: int | None = 1) -> Path:
     """Writes report.html, figures/, the files for a paper and any gains.csv. Returns the page's path."""
-    from trackeval.io.result_tables import write_csv
-
     check_bars(bars)
     sections = html.sections(record, bars, workers)
     name = record.name + f", with {record.case}" * bool(record.case)
@@ -35,13 +32,8 @@ def write(record: Record, folder: str | Path, bars: str = "interval", workers: i
     said = methods.paragraphs([record], measures.headline(record), bars)
     for_a_paper(Path(folder), latex.tables(captioned), plots, said)
     if record.proposed:
-        write_csv(gains.table(record), Path(folder) / "gains.csv")
+        write_csv(gains(record), Path(folder) / "gains.csv")
     return written
-
-
-def check_bars(bars: str) -> None:
-    if bars not in BARS:
-        raise InputError(f"Unknown kind of error bar '{bars}'. {suggest(bars, BARS)}")
 
 
 def for_a_paper(folder: Path, table: str, plots: Mapping[str, Plot], paragraphs: Sequence[str]) -> None:

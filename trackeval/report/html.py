@@ -21,7 +21,6 @@ from trackeval.report import (
     verdict,
 )  # fmt: skip
 from trackeval.report.page import Notice, Part, Section, Verdict
-from trackeval.results import differences
 from trackeval.results.record import Record
 from trackeval.results.remembering import remembering
 from trackeval.study.workers import Workers
@@ -86,7 +85,7 @@ def sections(record: Record, bars: str = "interval", workers: int | None = 1) ->
     chapters = _CHAPTERS["sets" if measures.defined(record, "gospa") else record.unit]
     shown = {section for chapter in chapters for section in chapter.shows}
     others: dict[str, list[str]] = {}
-    for metric in differences.metrics(record):
+    for metric in record.metrics:
         if (section := describe(metric).section) not in shown:
             others.setdefault(section, []).append(metric)
     plain = [Chapter(text.capital(n), measures.titles(own), partial(_plain, own)) for n, own in others.items()]

@@ -31,7 +31,7 @@ def compared(record: Record) -> list[str]:
 
 
 def over_baselines(record: Record, metric: str) -> list[Gain]:
-    return gains.gains(record, metric, record.proposed) if record.proposed else []
+    return gains.gains_of(record, metric, record.proposed)
 
 
 def judged(record: Record) -> list[Gain]:

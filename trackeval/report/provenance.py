@@ -7,7 +7,6 @@ from trackeval.metrics.information.summary import Grid
 from trackeval.report import figures, measures, methods, numbers, page, tables, text
 from trackeval.report.figures.lines import by_merit
 from trackeval.report.page import Aside, Cell, Code, Column, Notice, Part, Table
-from trackeval.results import differences
 from trackeval.results.record import CrossCheck, Record
 from trackeval.words import listed
 
@@ -77,7 +76,7 @@ def _cells(record: Record, grid: Grid) -> str:
 
 def notes(record: Record, left_out: dict[str, str]) -> list[Part]:
     """`left_out` gives the reason for each absent section that no measure's own note explains."""
-    gaps = measures.by_note(record, differences.metrics(record), defined=False) + list(left_out.items())
+    gaps = measures.by_note(record, record.metrics, defined=False) + list(left_out.items())
     gaps += [(text.capital(each.title), each.note) for each in record.references if not each.measures]
     by_reason: dict[str, list[str]] = {}
     for what, why in gaps:

@@ -6,7 +6,7 @@ from trackeval.report import measures, numbers, page, tables, text
 from trackeval.report.figures import lines
 from trackeval.report.figures import sets as figures
 from trackeval.report.page import Column, Part, Table
-from trackeval.results import differences, ranking
+from trackeval.results import ranking
 from trackeval.results.record import Record
 from trackeval.words import listed
 
@@ -29,7 +29,7 @@ def _drawn(record: Record) -> dict[str, DrawnRun]:
 
 def _table(record: Record, section: str, bars: str, title: str) -> list[Table]:
     names = measures.in_section(section)
-    metrics = [metric for metric in differences.metrics(record) if metric.partition(".")[0] in names]
+    metrics = [metric for metric in record.metrics if metric.partition(".")[0] in names]
     return tables.annotated(record, metrics, bars, title)
 
 

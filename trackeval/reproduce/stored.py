@@ -13,7 +13,6 @@ from trackeval.errors import InputError, suggest
 from trackeval.io.table import read_table
 from trackeval.metrics.catalogue import describe
 from trackeval.models.scenario import Scenario
-from trackeval.results import tables
 from trackeval.results.gate.formats import printable
 from trackeval.results.record import Record
 from trackeval.trackers.spec import FilterSpec
@@ -123,7 +122,7 @@ def agreement(old: Record, old_folder: Path, new: Record, new_folder: Path) -> t
     published, fresh = old_folder / "summary.csv", new_folder / "summary.csv"
     if published.is_file() and published.read_bytes() == fresh.read_bytes():
         return True, ["Reproduced: summary.csv is identical."]
-    before, after = _rows(published if published.is_file() else tables.summary(old)), _rows(fresh)
+    before, after = _rows(published if published.is_file() else Result(old).summary), _rows(fresh)
     if not before:
         raise InputError(f"{published} has no rows, so there is nothing to match.")
     lines = []

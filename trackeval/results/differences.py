@@ -1,14 +1,13 @@
-"""Which of two filters is better, paired by run: the tables differences.csv and verdicts.csv."""
+"""Which of two filters is better, paired by run: the rows of differences.csv and verdicts.csv."""
 
 import math
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.io.result_tables import Columns, framed
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.interface import Metric
 from trackeval.metrics.values import Measure, half_width
@@ -16,9 +15,6 @@ from trackeval.results import fairness
 from trackeval.results.fairness import Side
 from trackeval.results.record import Record
 from trackeval.results.remembering import remembered
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LEVEL = 0.05
 POWER = 0.8  # the chance that `runs_needed` runs settle a difference of the size seen
@@ -203,27 +199,3 @@ def _tested(row: Difference, ahead: Side, behind: Side, gap: Measure, significan
     if max(abs(gap.value), float(half_width(gap.left_out))) <= gap.resolution:
         return replace(row, note="the gap is below what the estimator resolves")
     return replace(row, verdict="better") if significant else row
-
-
-def metrics(record: Record) -> list[str]:
-    return list(dict.fromkeys(metric for scores in record.filters.values() for metric in scores.measures))
-
-
-def _columns(record: Record, *names: str) -> Columns:
-    rows = [row for metric in metrics(record) for row in pairs(record, metric)]
-    return {name: [getattr(row, name) for row in rows] for name in ("filter", "against", "metric", *names)}
-
-
-def difference_columns(record: Record) -> Columns:
-    return _columns(record, "value", "low", "high", "p")
-
-
-def verdict_columns(record: Record) -> Columns:
-    return _columns(record, "verdict", "runs_needed", "note")
-
-
-differences = framed(difference_columns)
-
-
-def verdicts(record: Record) -> "pd.DataFrame":
-    return framed(verdict_columns)(record).astype({"runs_needed": "Int64"})

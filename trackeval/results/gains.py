@@ -1,8 +1,7 @@
 """How much better one filter is than another: in percent where that means something, and with the paired verdict."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,27 +9,18 @@ from trackeval.metrics.catalogue import describe
 from trackeval.metrics.interface import Metric
 from trackeval.metrics.values import Measure
 from trackeval.results import differences, ranking
-from trackeval.results.differences import Difference, Outcome
+from trackeval.results.differences import Difference
 from trackeval.results.record import Record
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
-class Gain:
-    """Above 0 where `filter` did better than `against`. NaN for a measure whose best value lies in the middle."""
+class Gain(Difference):
+    """Above 0 where `filter` did better than `against`. NaN for a measure whose best value lies in the middle.
 
-    filter: str
-    against: str
-    metric: str
-    value: float
-    low: float
-    high: float
-    unit: str
-    verdict: Outcome  # that of the paired difference
-    trusted: bool
-    note: str
+    Its test and its verdict are those of the paired difference.
+    """
+
+    unit: str = ""
 
 
 def unit(record: Record, metric: str) -> str:
@@ -43,8 +33,10 @@ def _relative(described: Metric) -> bool:
     return described.state_unit or described.unit == "bits"
 
 
-def gains(record: Record, metric: str, label: str) -> list[Gain]:
-    """Over each filter that it is ranked with, the best of them first."""
+def gains_of(record: Record, metric: str, label: str | None) -> list[Gain]:
+    """Over each filter that it is ranked with, the best of them first. A filter that the record lacks has none."""
+    if label not in record.filters:
+        return []
     league = next(each for each in ranking.leagues(record) if label in each.filters)
     rows = ranking.both_ways(league, metric)
     rivals = dict.fromkeys([*ranking.order(league, metric), *league.filters])
@@ -65,14 +57,4 @@ def _gain(record: Record, row: Difference) -> Gain:
         ends, factor = (ratio.value, *ratio.interval()), 100
     value, low, high = (sign * factor * end + 0.0 for end in ends)
     low, high = (high, low) if sign < 0 else (low, high)
-    shown = unit(record, row.metric)
-    return Gain(row.filter, row.against, row.metric, value, low, high, shown, row.verdict, row.trusted, row.note)
-
-
-def table(record: Record) -> "pd.DataFrame":
-    """gains.csv: the proposed filter over each baseline, on every measure that is ranked by its own value."""
-    import pandas as pd
-
-    ranked = [each for each in differences.metrics(record) if describe(each).better and not describe(each).ranked_by]
-    rows = [vars(row) for metric in ranked if record.proposed for row in gains(record, metric, record.proposed)]
-    return pd.DataFrame(rows, columns=list(Gain.__annotations__))
+    return Gain(**vars(replace(row, value=value, low=low, high=high)), unit=unit(record, row.metric))

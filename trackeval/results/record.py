@@ -91,6 +91,10 @@ class Record(Data):
         return next((each for each in self.references if each.name == name), Reference(name=name, title=name))
 
     @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(metric for scores in self.filters.values() for metric in scores.measures))
+
+    @property
     def proposed(self) -> str | None:
         """The filter that is held against the others. By default the user's own tracker, if there is just one."""
         chosen = self.focus.proposed

@@ -16,34 +16,25 @@ from trackeval.errors import InputError
 from trackeval.io.result_tables import write_csv
 from trackeval.metrics import credibility
 from trackeval.metrics.catalogue import registered
-from trackeval.results import differences, folders, references
+from trackeval.results import folders, references, tables
 from trackeval.results.folders import INDEX, check_writable
 from trackeval.results.record import FORMAT, Record
 from trackeval.results.remembering import remembering
-from trackeval.results.tables import reference_columns, step_columns, summary_columns
 
 __all__ = ["check_writable", "load", "save"]
 
 ARRAYS = "arrays.npz"
-_TABLES = {
-    "summary.csv": summary_columns,
-    "differences.csv": differences.difference_columns,
-    "verdicts.csv": differences.verdict_columns,
-    "steps.csv": step_columns,
-    "references.csv": reference_columns,
-}
+_TABLES = (tables.summary, tables.differences, tables.verdicts, tables.steps, tables.references)
 
 
 @remembering()
-def save(
-    record: Record, folder: str | Path, extra: Callable[[Path], object] | None = None, tables: bool = True
-) -> None:
+def save(record: Record, folder: str | Path, extra: Callable[[Path], object] | None = None, csv: bool = True) -> None:
     """Replace the folder's result, all or nothing. `extra` adds files to the folder that it is given."""
     with folders.replacing(Path(folder)) as staging:
         if extra:
             extra(staging)
-        for name, table in _TABLES.items() if tables else ():
-            write_csv(table(record), staging / name)
+        for table in _TABLES if csv else ():
+            write_csv(table(record), staging / f"{table.__name__}.csv")
         arrays: dict[str, Array] = {}
         content = json.loads(record.model_dump_json(context=arrays))
         np.savez_compressed(staging / ARRAYS, allow_pickle=False, **arrays)

@@ -5,18 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
 from trackeval.errors import InputError
+from trackeval.io.result_tables import Columns, write_csv
 from trackeval.metrics.values import Data
-from trackeval.results import differences, focus, folders, gains, store, tables
+from trackeval.results import focus, folders, store, tables
 from trackeval.results.record import FORMAT, Origin, Record
 from trackeval.results.remembering import remembering
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Side = Literal["both", "truth", "filters"]
 
@@ -76,35 +74,32 @@ class Swept:
     def focused(self, proposed: str | None, metrics: focus.Names, filters: focus.Labels) -> "Swept":
         return replace(self, records=focus.together(self.records, proposed, metrics, filters))
 
-    def table(self, of_one: Callable[[Record], "pd.DataFrame"]) -> "pd.DataFrame":
+    def table(self, of_one: Callable[[Record], Columns]) -> Columns:
         """Each result's table, after the columns that say which it is."""
-        import pandas as pd
-
-        parts = []
+        whole: Columns = {}
         for case in self.cases:
             which: dict[str, object] = {"scenario": case.scenario} if len(self.design.scenarios) > 1 else {}
             for place, value in enumerate(case.at):
                 number = f"_{place + 1}" * bool(place)
                 which |= {f"parameter{number}": self.design.name(place), f"at{number}": value}
             own = of_one(case.record)
-            parts.append(own.assign(**which)[[*which, *own.columns]])
-        return pd.concat(parts, ignore_index=True)
+            for name, column in ({name: [value] * len(own["filter"]) for name, value in which.items()} | own).items():
+                whole.setdefault(name, []).extend(column)
+        return whole
 
 
-TABLES = {"sweep.csv": tables.summary, "differences.csv": differences.differences, "verdicts.csv": differences.verdicts}
+TABLES = {"sweep.csv": tables.summary, "differences.csv": tables.differences, "verdicts.csv": tables.verdicts}
 
 
 @remembering()
 def save(swept: Swept, folder: str | Path, shown: Swept, extra: Callable[[Path], object]) -> None:
     """Replaces the folder's sweep, all or nothing. `extra` adds the report, which is on `shown`."""
-    from trackeval.io.result_tables import write_csv
-
     with folders.replacing(Path(folder)) as staging:
         extra(staging)
         for name, table in TABLES.items():
             write_csv(swept.table(table), staging / name)
         if shown.proposed:
-            write_csv(shown.table(gains.table), staging / "gains.csv")
+            write_csv(shown.table(tables.gains), staging / "gains.csv")
         for case in swept.cases:
             store.save(case.record, staging / swept.design.folder(case.scenario, case.at))
         index = {"format": FORMAT, "kind": "sweep", "design": json.loads(swept.design.model_dump_json())}

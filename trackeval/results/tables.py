@@ -1,4 +1,4 @@
-"""A record as the tables summary.csv, steps.csv and references.csv."""
+"""A record as the tables of its folder, and the error bars in them."""
 
 import math
 
@@ -6,18 +6,24 @@ import numpy as np
 
 from trackeval.data import GROUPS, Array
 from trackeval.errors import InputError, suggest
-from trackeval.io.result_tables import Columns, columns_of, framed
+from trackeval.io.result_tables import Columns, columns_of, fields_of
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.values import Curve, Measure, student
+from trackeval.results.differences import pairs
+from trackeval.results.gains import gains_of
 from trackeval.results.record import Record
 
 BARS = {"interval": "95% interval", "se": "one standard error", "sd": "one standard deviation between runs"}
 
 
-def _errors_in_bar(record: Record, bars: str) -> float:
-    """How many standard errors a bar that is not an interval reaches."""
+def check_bars(bars: str) -> None:
     if bars not in BARS:
         raise InputError(f"Unknown kind of error bar '{bars}'. {suggest(bars, BARS)}")
+
+
+def _errors_in_bar(record: Record, bars: str) -> float:
+    """How many standard errors a bar that is not an interval reaches."""
+    check_bars(bars)
     return math.sqrt(record.runs) if bars == "sd" else 1.0
 
 
@@ -42,21 +48,16 @@ def band(record: Record, curve: Curve, bars: str = "interval") -> tuple[Array, A
     return curve.value - half, curve.value + half
 
 
-def summary_columns(record: Record, bars: str = "interval") -> Columns:
+def summary(record: Record, bars: str = "interval") -> Columns:
     rows = [
         (label, metric, measure.value, *bounds(record, label, metric, bars), measure.note)
         for label, scores in record.filters.items()
         for metric, measure in scores.measures.items()
     ]
-    return _naming(bars, columns_of(rows, ["filter", "metric", "value", "low", "high", "note"]))
+    return columns_of(rows, ["filter", "metric", "value", "low", "high", "note"])
 
 
-def _naming(bars: str, columns: Columns) -> Columns:
-    """Bars other than the interval add a column that names them."""
-    return columns if bars == "interval" else columns | {"bars": [BARS[bars]] * len(columns["filter"])}
-
-
-def reference_columns(record: Record) -> Columns:
+def references(record: Record) -> Columns:
     """A reference that has no value has one row, which says why."""
     rows = [
         (each.name, metric, measure.value, *np.maximum(measure.interval(), describe(metric).lowest), each.note)
@@ -66,18 +67,33 @@ def reference_columns(record: Record) -> Columns:
     return columns_of(rows, ["reference", "metric", "value", "low", "high", "note"])
 
 
-def step_columns(record: Record, bars: str = "interval") -> Columns:
+def steps(record: Record) -> Columns:
     table = columns_of([], ["filter", "step", "metric", "value", "low", "high"])
     for label, scores in record.filters.items():
         for metric, curve in scores.curves.items():
-            low, high = band(record, curve, "interval" if metric == "anees_bounds" else bars)
-            if bars == "interval":
-                described = describe(metric)
-                low = np.maximum(low, np.minimum(described.lowest, curve.value))
-                high = np.minimum(high, np.maximum(described.highest, curve.value))
+            described = describe(metric)
+            low = np.maximum(curve.low, np.minimum(described.lowest, curve.value))
+            high = np.minimum(curve.high, np.maximum(described.highest, curve.value))
             for column, values in zip(table.values(), (label, curve.x, metric, curve.value, low, high), strict=True):
                 column += values.tolist() if isinstance(values, np.ndarray) else [values] * len(curve.x)
-    return _naming(bars, table)
+    return table
 
 
-summary, reference_values, steps = framed(summary_columns), framed(reference_columns), framed(step_columns)
+def _pairs(record: Record, *names: str) -> Columns:
+    rows = (row for metric in record.metrics for row in pairs(record, metric))
+    return fields_of(rows, "filter", "against", "metric", *names)
+
+
+def differences(record: Record) -> Columns:
+    return _pairs(record, "value", "low", "high", "p")
+
+
+def verdicts(record: Record) -> Columns:
+    return _pairs(record, "verdict", "runs_needed", "note")
+
+
+def gains(record: Record) -> Columns:
+    """The proposed filter over each baseline, on every measure that is ranked by its own value."""
+    ranked = [each for each in record.metrics if describe(each).better and not describe(each).ranked_by]
+    rows = (row for metric in ranked for row in gains_of(record, metric, record.proposed))
+    return fields_of(rows, "filter", "against", "metric", "value", "low", "high", "unit", "verdict", "trusted", "note")

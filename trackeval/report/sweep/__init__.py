@@ -8,11 +8,12 @@ from trackeval.report.page import Notice, Part, Section
 from trackeval.report.sweep import plots, standings, words
 from trackeval.results.remembering import remembering
 from trackeval.results.sweeps import Swept
+from trackeval.results.tables import check_bars
 from trackeval.words import listed
 
 
 def write(swept: Swept, folder: Path, bars: str = "interval") -> None:
-    files.check_bars(bars)
+    check_bars(bars)
     design, shown = swept.design, words.shown(swept)
     values = [standings.values(swept, metric, bars) for metric in shown]
     figures = [plot for metric in shown for plot in plots.plots(swept, metric, bars)]

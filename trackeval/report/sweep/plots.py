@@ -116,10 +116,7 @@ def _gains(swept: Swept, cases: list[Case], metric: str, base: str) -> Chart:
     axis, x = _across(swept, cases)
     unit = gains.unit(cases[0].record, metric)
     chart = Chart(axis, Axis(text.drawn(f"Gain of {base}" + f" ({unit})" * bool(unit), 32)))
-    found = [
-        {row.against: row for row in gains.gains(case.record, metric, base)} if base in case.record.filters else {}
-        for case in cases
-    ]
+    found = [{row.against: row for row in gains.gains_of(case.record, metric, base)} for case in cases]
     for label in (label for label in swept.labels if any(label in rows for rows in found)):
         ends = [(row.value, row.low, row.high) if (row := rows.get(label)) else (np.nan,) * 3 for rows in found]
         value, low, high = np.array(ends).T

@@ -21,7 +21,7 @@ def lead(record: Record, metric: str) -> list[Gain]:
     """Of the proposed filter, or else of the leader, over each of the others, the best of them first."""
     metric = describe(metric).ranked_by or metric
     label = record.proposed or next(iter(ranking.order(record, metric)), None)
-    return gains.gains(record, metric, label) if label and describe(metric).better else []
+    return gains.gains_of(record, metric, label) if describe(metric).better else []
 
 
 def verdict(swept: Swept) -> Verdict:

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import pandas as pd
 from rich.console import Console
 
 from trackeval.io.atomic import replacing
-from trackeval.io.result_tables import write_csv
+from trackeval.io.result_tables import columns_of, write_csv
 from trackeval.report import page, terminal
 from trackeval.reproduce.chen2009.comparison import Example
 from trackeval.reproduce.chen2009.decisions import example1, example2
@@ -78,7 +77,7 @@ def write(examples: list[Example], out: Path) -> None:
         for example in examples
         for row in example.rows
     ]
-    write_csv(pd.DataFrame(rows, columns=COLUMNS), out / "comparison.csv")
+    write_csv(columns_of(rows, COLUMNS), out / "comparison.csv")
     for stem, plot in page.plots(sections).items():
         with replacing(out / "figures" / f"{stem}.pdf") as path:
             path.write_bytes(plot.pdf)
