@@ -37,8 +37,7 @@ _LARGEST_MATRIX = 12  # rows or columns that can still be read in one column of 
 
 def escaped(text: str) -> str:
     """Text that pdflatex sets with no extra package. A character that it lacks becomes its code point."""
-    printable = "".join(char if char.isprintable() else " " for char in text)
-    return re.sub(r"\S+", lambda word: _word(word[0]), unicodedata.normalize("NFC", printable))
+    return re.sub(r"\S+", lambda word: _word(word[0]), unicodedata.normalize("NFC", words.printable(text)))
 
 
 def _word(word: str) -> str:

@@ -15,13 +15,13 @@ from trackeval.models.parameters import refuse_replaced, with_parameters
 from trackeval.models.scenario import Scenario
 from trackeval.results import focus
 from trackeval.results.precision import Precision
-from trackeval.results.record import Record
 from trackeval.study import running
 from trackeval.study.definition import Options, Study
 from trackeval.study.loss_distance import default_loss_distance
 from trackeval.study.streaming import OnProgress, silently
 from trackeval.study.workers import workers as open_workers
 from trackeval.trackers.resolve import Filters, resolve_all
+from trackeval.words import comma_list
 
 
 def compare(
@@ -65,15 +65,16 @@ def compare(
     interrupted study resumes. `runs` is 10,000 by default, and 1,000 with many targets. The other arguments are the
     options of `trackeval run`.
     """
-    distances = {"cutoff": cutoff, "order": order, "switch_cost": switch_cost, "match": match}
-    changes = {**(parameters or {}), **{key: value for key, value in distances.items() if value is not None}}
+    changes = {**(parameters or {}), **_given(cutoff=cutoff, order=order, switch_cost=switch_cost, match=match)}
     scenario = load_scenario(scenario, steps)
     refuse_replaced(scenario, list(changes))
     scenario = with_parameters(scenario, changes)
     runs = scenario.usual_runs if runs is None else runs
     limits.check_runs(runs, seed)
-    scenario = _scoring(scenario, list(score)) if score else scenario
-    scenario = _with_grid(scenario, {"d_max": d_max, "scales": scales, "components": grid_components})
+    scenario = _scoring(scenario, names) if (names := comma_list(score)) else scenario
+    components = None if grid_components is None else comma_list(grid_components)
+    if grid := _given(d_max=d_max, scales=scales, components=components):
+        scenario = scenario.changed(grid=scenario.grid.document() | grid)
     switches = {"rate": rate, "cross_check": cross_check, "information": information, "optimum": optimum}
     measuring = {"rate_axis": rate_axis, "window": window, "alpha": alpha}
     measuring["loss_distance"] = default_loss_distance(scenario) if loss_distance is None else loss_distance
@@ -93,7 +94,7 @@ def compare(
         if not all(scores.measures[wanted.metric].trusted for scores in record.filters.values()):
             record.notes[-1] += " But that interval cannot be trusted, so neither can the precision."
 
-    failures = total_failures(record)
+    failures = record.total_failures
     if len(failures) == len(record.filters):
         raise TrackerError(failures[0])
     for failure in failures:
@@ -101,27 +102,15 @@ def compare(
     return Result(record)
 
 
-def total_failures(record: Record) -> list[str]:
-    """A sentence for each tracker that failed on every run."""
-    return [
-        f"{label} failed on every run. The first is {scores.first_failure}"
-        for label, scores in record.filters.items()
-        if scores.measures["failed_runs"].value == record.runs
-    ]
-
-
 def _scoring(scenario: Scenario, names: list[str]) -> Scenario:
     """Without the groups and the parts of the grid that need other components."""
-    document, grid = scenario.document(), scenario.grid.document()
+    grid = scenario.grid.document()
     grid["scales"] = {name: scale for name, scale in scenario.grid.scales.items() if name in names}
     if scenario.grid.components:
         grid["components"] = [name for name in scenario.grid.components if name in names]
     groups = {group: members for group, members in scenario.groups.items() if set(members) <= set(names)}
-    return Scenario.checked(document | {"score": names, "groups": groups, "grid": grid}, scenario.name)
+    return scenario.changed(score=names, groups=groups, grid=grid)
 
 
-def _with_grid(scenario: Scenario, keys: dict[str, Any]) -> Scenario:
-    if changes := {key: value for key, value in keys.items() if value is not None}:
-        document = scenario.document()
-        return Scenario.checked(document | {"grid": document.get("grid", {}) | changes}, scenario.name)
-    return scenario
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if value is not None}

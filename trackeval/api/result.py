@@ -22,7 +22,8 @@ class Tables:
     def _frame(self, table: Callable[[Record], Columns]) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self._columns(table))
+        columns = self._columns(table)
+        return pd.DataFrame(columns, dtype=None if any(columns.values()) else object)
 
     def _columns(self, table: Callable[[Record], Columns]) -> Columns:
         raise NotImplementedError

@@ -1,14 +1,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-ResultFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")]
+from trackeval.cli.options import ResultFolder, option
 
 
 def command(
     result: ResultFolder,
-    baseline: Annotated[Path, typer.Option(metavar="DIR", help="The folder to keep the baseline in.")],
+    baseline: Annotated[Path, option("DIR", "The folder to keep the baseline in.")],
 ) -> None:
     """Store a result as the baseline that `check` compares with."""
     from trackeval.results.gate.baseline import accept

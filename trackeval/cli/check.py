@@ -4,28 +4,24 @@ from typing import Annotated
 
 import typer
 
-from trackeval.cli.accept import ResultFolder
+from trackeval.cli.options import Repeated, ResultFolder, option, pairs
 from trackeval.errors import InputError
 
 
 def command(
     result: ResultFolder,
-    baseline: Annotated[Path, typer.Option(metavar="DIR", help="A folder that accept wrote.")],
+    baseline: Annotated[Path, option("DIR", "A folder that accept wrote.")],
     margin: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=AMOUNT", help="How much worse a measure may get: rmse.position=2%, mi=0.1, nci=off."
-        ),
+        Repeated, option("NAME=AMOUNT", "How much worse a measure may get: rmse.position=2%, mi=0.1, nci=off.")
     ] = None,
-    filter: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Check only this filter.")] = None,
+    filter: Annotated[Repeated, option("LABEL", "Check only this filter.")] = None,
     fixed_data: Annotated[
         bool, typer.Option("--fixed-data", help="Let the margins alone decide, as for one recorded run.")
     ] = False,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")] = None,
+    junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
+    markdown: Annotated[Path | None, option("FILE", "Write a Markdown summary.")] = None,
 ) -> None:
     """Compare a result with its baseline. Exit status: 0 pass, 1 regression, 2 not comparable, 3 inconclusive."""
-    from trackeval.io.sources import pairs
     from trackeval.results.gate import formats
     from trackeval.results.gate.checking import check
 

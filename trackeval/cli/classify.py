@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from trackeval.cli import options
+from trackeval.cli.options import Repeated, option
 
 
 def command(
@@ -12,27 +13,18 @@ def command(
         typer.Argument(metavar="FILE...", help="Tables with the columns truth, predicted and optionally score."),
     ],
     out: options.Out = None,
-    positive: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="The class that precision, recall and the score refer to.")
-    ] = None,
+    positive: Annotated[str | None, option("LABEL", "The class that precision, recall and the score refer to.")] = None,
     reject: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="The prediction that means no answer [default: ? or reject].")
+        str | None, option("LABEL", "The prediction that means no answer [default: ? or reject].")
     ] = None,
     beta: Annotated[float, typer.Option(help="Also give F-beta, which weighs recall beta times as much.")] = 1.0,
     alpha: Annotated[float, typer.Option(help="The weight of an error in error_to_information.")] = 1.0,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Where a column has another name: truth=label.")
-    ] = None,
+    column: Annotated[Repeated, option("OURS=THEIRS", "Where a column has another name: truth=label.")] = None,
 ) -> None:
     """Evaluate and compare classifiers. Each file's stem is its label."""
     from trackeval.api.classify import classify
-    from trackeval.io.sources import pairs
-    from trackeval.report import terminal, text
 
-    result = classify(
-        files, positive=positive, reject=reject, beta=beta, alpha=alpha, columns=pairs(column, "--column")
-    )
+    result = classify(files, **options.passed_on(context))
     result.record.origin.command = options.typed_again(context)
     page = result.report(options.result_folder(out, result.record.name))
-    terminal.show(result.record)
-    print(*map(text.plain, result.record.notes), f"Report: {page}", sep="\n")
+    options.conclude(result.record, page, result.record.notes)

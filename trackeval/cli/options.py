@@ -1,16 +1,25 @@
 """Arguments and options that several commands share, and the progress bar."""
 
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from trackeval.errors import InputError
+from trackeval.errors import InputError, TrackerError
+from trackeval.words import path_safe, printable
+
+if TYPE_CHECKING:
+    from trackeval.results.record import Record
+
+# The NAME=VALUE options: the argument that each becomes, and the type of its values.
+_BY_NAME: dict[str, tuple[str, type]] = {"changes": ("parameters", float), "scale": ("scales", float)}
+_BY_NAME |= {name: (f"{name}s", str) for name in ("column", "truth_column", "angle", "group")}
 
 
 class Command(TyperCommand):
@@ -33,9 +42,11 @@ def option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text)
 
 
+Repeated = list[str] | None
+ResultFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run, score or classify wrote.")]
 Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A preset's name, or a TOML file.")]
 Filters = Annotated[
-    list[str] | None,
+    Repeated,
     option("F", "A preset, NAME@library, a filter file or path.py:name; LABEL= in front renames it. Repeat for more."),
 ]
 Runs = Annotated[int, option("N", "Monte Carlo runs.")]
@@ -64,25 +75,41 @@ Optimum = Annotated[
         "--optimum/--no-optimum", help="Measure each filter against the optimal one [default: where that is cheap]."
     ),
 ]
-Changes = Annotated[list[str] | None, option("PATH=NUMBER", "Change a number in the scenario: stay=0.8.", "--set")]
+DMax = Annotated[float | None, option("D", "The largest squared distance inside a grid cell.")]
+Scales = Annotated[Repeated, option("NAME=SIZE", "A component's scale on the grid.")]
+CrossCheck = Annotated[bool, typer.Option(help="Repeat a few runs on filterpy and Stone Soup.")]
+RunCode = Annotated[bool, typer.Option("--run-code", help="Run the Python, YAML or commands that the result names.")]
+CodeFolder = Annotated[Path | None, option("DIR", "Where that code is, if not where the result says.")]
+Changes = Annotated[Repeated, option("PATH=NUMBER", "Change a number in the scenario: stay=0.8.", "--set")]
 
 
-def numbers(given: list[str] | None, name: str) -> dict[str, float]:
-    """NAME=NUMBER options."""
-    from trackeval.io.sources import pairs
-
-    found = {}
-    for key, value in pairs(given, name).items():
+def pairs(given: Sequence[str] | None, flag: str, convert: Callable[[str], Any] = str) -> dict[str, Any]:
+    """['a=b'] as {'a': 'b'}."""
+    found: dict[str, Any] = {}
+    for each in given or ():
+        key, _, text = (part.strip() for part in each.partition("="))
+        if not key or not text:
+            raise InputError(f"{flag} {each}: write it as NAME=VALUE.")
         try:
-            found[key] = float(value)
+            value = convert(text)
         except ValueError:
-            raise InputError(f"{name} {key}={value}: write it as NAME=NUMBER.") from None
+            raise InputError(f"{flag} {key}={text}: write it as NAME=NUMBER.") from None
+        if found.setdefault(key, value) is not value and found[key] != value:
+            raise InputError(f"{flag} gives '{key}' twice. Give it once.")
     return found
 
 
-def names(given: str | None) -> list[str] | None:
-    """An A,B option."""
-    return None if given is None else [name.strip() for name in given.split(",") if name.strip()]
+def passed_on(context: typer.Context, *kept: str) -> dict[str, Any]:
+    """A command's options as the arguments of its Python call, which has the same names. `out` and `kept` stay here."""
+    arguments = {}
+    for parameter in context.command.params:
+        name, flag = parameter.name or "", parameter.opts[0]
+        if flag.startswith("-") and name not in ("out", *kept) and (value := context.params[name]) not in (None, ()):
+            if name in _BY_NAME:
+                name, convert = _BY_NAME[name]
+                value = pairs(value, flag, convert)
+            arguments[name] = value
+    return arguments
 
 
 def typed_again(context: typer.Context) -> list[str]:
@@ -101,20 +128,31 @@ def typed_again(context: typer.Context) -> list[str]:
 
 
 def result_folder(out: Path | None, name: str) -> Path:
-    """A scenario's name is its author's text, so it is not trusted as a path."""
-    safe = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in name)
-    return out or Path("results", safe[:100] or "study")
+    return out or Path("results", path_safe(name)[:100] or "study")
+
+
+def conclude(record: "Record", page: Path, notes: Sequence[str] = ()) -> None:
+    """Shows a result. A tracker that failed on every run is then an error."""
+    from trackeval.report import terminal
+
+    terminal.show(record)
+    print(*map(printable, notes), f"Report: {page}", sep="\n")
+    if record.total_failures:
+        raise TrackerError(" ".join(record.total_failures))
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[Path]:
-    """Where a study keeps its progress, until the block ends well."""
+def resumable(folder: Path) -> Iterator[dict[str, Any]]:
+    """The arguments with which a study shows its progress, and keeps it in `folder` until the block ends well."""
+    from trackeval.results.folders import check_writable
     from trackeval.study.checkpoints import discarded_when_done
 
+    check_writable(folder)
+    warnings.filterwarnings("ignore", ".* failed on every run")  # the command ends with that as its error
     saved = folder / ".progress"
     try:
-        with discarded_when_done():
-            yield saved
+        with discarded_when_done(), progress_bar() as on_progress:
+            yield {"checkpoints": saved, "on_progress": on_progress}
     except KeyboardInterrupt:
         if saved.is_dir():
             print(f"Interrupted. The same command resumes from {saved}.", file=sys.stderr)

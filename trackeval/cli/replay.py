@@ -2,9 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from trackeval.cli import options
-from trackeval.cli.accept import ResultFolder
-from trackeval.cli.options import option
-from trackeval.cli.reproduce import CodeFolder, RunCode
+from trackeval.cli.options import CodeFolder, ResultFolder, RunCode, option
 
 
 def command(

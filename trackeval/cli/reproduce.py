@@ -4,13 +4,10 @@ from typing import Annotated
 import typer
 
 from trackeval.cli import options
-from trackeval.cli.options import option
+from trackeval.cli.options import CodeFolder, RunCode, option
 from trackeval.errors import InputError, suggest
 
 PUBLISHED = "chen2009"
-
-RunCode = Annotated[bool, typer.Option("--run-code", help="Run the Python, YAML or commands that the result names.")]
-CodeFolder = Annotated[Path | None, option("DIR", "Where that code is, if not where the result says.")]
 
 
 def command(

@@ -21,7 +21,7 @@ def command(
     from trackeval.models.parameters import refuse_replaced, with_parameters
     from trackeval.models.simulation import Simulator
 
-    loaded, values = load_scenario(scenario, steps), options.numbers(changes, "--set")
+    loaded, values = load_scenario(scenario, steps), options.pairs(changes, "--set", float)
     refuse_replaced(loaded, list(values))
     loaded = with_parameters(loaded, values)
     runs = loaded.usual_runs if runs is None else runs

@@ -1,16 +1,14 @@
-import warnings
 from typing import Annotated
 
 import typer
 
 from trackeval.cli import options
-from trackeval.cli.options import option
+from trackeval.cli.options import Repeated, option
 from trackeval.errors import TrackerError
-
-Repeated = list[str] | None
 
 
 def command(
+    context: typer.Context,
     scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO...", help="Presets' names, or TOML files.")],
     parameter: Annotated[
         Repeated, option("PATH", "What to vary: sensor.R.scale, modes.cv.q, stay, hypotheses. Repeat for a grid.")
@@ -32,45 +30,23 @@ def command(
     information: Annotated[bool, typer.Option(help="Estimate mutual information and beta.")] = True,
     rate: Annotated[bool, typer.Option(help="Sweep N for beta in each case.")] = True,
     optimum: options.Optimum = None,
-    cross_check: Annotated[bool, typer.Option(help="Repeat a few runs on filterpy and Stone Soup.")] = True,
+    cross_check: options.CrossCheck = True,
     workers: options.Workers = None,
 ) -> None:
     """Compare filters on several scenarios, over a grid of parameters. If interrupted, the same command resumes."""
-    from trackeval.api.compare import total_failures
     from trackeval.api.sweep import sweep
     from trackeval.models.loading import load_scenario
     from trackeval.report.sweep import show
-    from trackeval.results import store
 
     loaded = [load_scenario(each, steps) for each in scenarios]
     folder = options.result_folder(out, f"{'-'.join(each.name for each in loaded[:3])}-sweep")
-    store.check_writable(folder)
-    with options.resumable(folder) as checkpoints, options.progress_bar() as on_progress:
-        warnings.filterwarnings("ignore", ".* failed on every run")  # it is this command's error, below
-        found = sweep(
-            loaded,
-            parameter or [],
-            [each.replace(",", " ").split() for each in values or []],
-            filter,
-            of=of or "both",
-            parameters=options.numbers(changes, "--set"),
-            proposed=proposed,
-            metrics=metrics,
-            runs=runs,
-            seed=seed,
-            window=window,
-            loss_distance=loss_distance,
-            information=information,
-            rate=rate,
-            optimum=optimum,
-            cross_check=cross_check,
-            workers=workers,
-            checkpoints=checkpoints,
-            on_progress=on_progress,
-        )
+    lists = [each.replace(",", " ").split() for each in values or []]
+    with options.resumable(folder) as progress:
+        arguments = options.passed_on(context, "parameter", "values", "filter", "steps")
+        found = sweep(loaded, parameter or [], lists, filter, **arguments, **progress)
         page = found.report(folder)
     show(found.swept)
     print(f"Report: {page}")
     for case in found.swept.cases:
-        if failures := total_failures(case.record):
+        if failures := case.record.total_failures:
             raise TrackerError(f"In {found.swept.design.folder(case.scenario, case.at)}: {' '.join(failures)}")

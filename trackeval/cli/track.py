@@ -6,6 +6,7 @@ import typer
 
 from trackeval.cli import options
 from trackeval.errors import InputError, TrackerError
+from trackeval.words import printable
 
 
 def command(
@@ -23,18 +24,16 @@ def command(
     import numpy as np
 
     from trackeval.data import Estimates
-    from trackeval.io.sources import pairs
     from trackeval.io.writing import estimate_rows, writer
     from trackeval.metrics.innovations import innovation_tests
     from trackeval.models.loading import load_scenario
-    from trackeval.report import text
     from trackeval.study.tracking import measurements_for, track_file
     from trackeval.trackers.resolve import resolve
 
     loaded = load_scenario(scenario)
     chosen = resolve(loaded, filter)
     notes: list[str] = []
-    measured = measurements_for(loaded, measurements, notes, pairs(column, "--column"))
+    measured = measurements_for(loaded, measurements, notes, options.pairs(column, "--column"))
     if out.exists() and out.samefile(measurements):
         raise InputError(f"--out {out}: that is the measurement file. Choose another name.")
     innovation = np.full(measured.values.shape, np.nan)
@@ -49,7 +48,7 @@ def command(
         if len(failures) == len(measured.runs):
             raise TrackerError(f"{chosen.label} failed on every run. {first}")
     runs_written = f"{len(measured.runs):,} run{'s' * (len(measured.runs) > 1)}"
-    print(*map(text.plain, notes), f"Wrote the estimates of {runs_written} to {out}", sep="\n")
+    print(*map(printable, notes), f"Wrote the estimates of {runs_written} to {out}", sep="\n")
     if tests := innovation_tests(Estimates(innovation, innovation=innovation)):
         print(tests.statement)
     if failures:

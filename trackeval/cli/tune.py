@@ -1,12 +1,15 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from trackeval.cli import options
 from trackeval.cli.options import option
 from trackeval.errors import InputError
 
 
 def command(
+    context: typer.Context,
     scenario: options.Scenario,
     parameter: Annotated[
         list[str], option("PATH[=LOW:HIGH]", "What to fit: modes.*.Q.scale, stay, ... Repeat for more.")
@@ -33,20 +36,7 @@ def command(
     if out.exists() and Path(scenario).exists() and out.samefile(scenario):
         raise InputError(f"--out {out}: that is the scenario. Choose another name.")
     with options.progress_bar() as on_progress:
-        tuning = tune(
-            scenario,
-            parameter,
-            filter,
-            by=by,
-            folds=folds,
-            runs=runs,
-            seed=seed,
-            steps=steps,
-            window=window,
-            measurements=measurements,
-            workers=workers,
-            on_progress=on_progress,
-        )
+        tuning = tune(scenario, parameter, **options.passed_on(context, "parameter"), on_progress=on_progress)
     tuning.save(out)
     for note in tuning.notes:
         print(note)

@@ -36,15 +36,3 @@ def _spellings(path: Path) -> list[str]:
     folders = path.absolute().parent.parts[1:]
     depths = range(len(folders), -1, -1)
     return ["/".join([*folders[depth:], name]) for depth in depths for name in (stem, path.name)]
-
-
-def pairs(options: Sequence[str] | None, option: str) -> dict[str, str]:
-    """['a=b'] as {'a': 'b'}."""
-    found: dict[str, str] = {}
-    for each in options or ():
-        key, _, value = (part.strip() for part in each.partition("="))
-        if not key or not value:
-            raise InputError(f"{option} {each}: write it as NAME=VALUE.")
-        if found.setdefault(key, value) != value:
-            raise InputError(f"{option} gives '{key}' twice. Give it once.")
-    return found

@@ -93,6 +93,10 @@ class Scenario(Sensed):
         except FieldError as error:
             raise InputError(f"{source}: {error.field}: {error}") from None
 
+    def changed(self, **keys: Any) -> Self:
+        """With these keys of its file replaced, and checked again."""
+        return self.checked(self.document() | keys, self.name)
+
     def _tables(self) -> list[Any]:
         return [*self.modes, *(each for holder in (self, *self.modes) for each in holder.sensor_tables().values())]
 

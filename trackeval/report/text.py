@@ -4,10 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-
-def plain(text: str) -> str:
-    """One line, with no control characters for a terminal or a viewer to act on."""
-    return "".join(char if char.isprintable() else " " for char in text)
+from trackeval.words import printable as plain
 
 
 def drawn(text: str, width: int = 66, lines: int = 2) -> str:

@@ -13,9 +13,9 @@ from trackeval.errors import InputError, suggest
 from trackeval.io.table import read_table
 from trackeval.metrics.catalogue import describe
 from trackeval.models.scenario import Scenario
-from trackeval.results.gate.formats import printable
 from trackeval.results.record import Record
 from trackeval.trackers.spec import FilterSpec
+from trackeval.words import printable
 
 # Processors round the last bits differently. This is far above that, and far below any interval.
 TOLERANCE = 1e-6

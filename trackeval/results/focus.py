@@ -10,7 +10,7 @@ from trackeval.metrics.catalogue import registered
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import Layout
 from trackeval.results.record import Focus, Record
-from trackeval.words import listed
+from trackeval.words import comma_list, listed
 
 Names = str | Sequence[str] | None  # a list, or one text with commas
 Labels = str | Sequence[str] | None  # a list, or one label
@@ -50,7 +50,7 @@ def together(records: Sequence[Record], proposed: str | None, metrics: Names, fi
                 raise InputError(f"filters: the result has no '{label}'. {suggest(label, every)}")
         records = [_only(record, labels) for record in records]
     having = _measured(records)
-    for metric in _names(metrics):
+    for metric in comma_list(metrics):
         if metric not in having and any(metric in each.measures for each in _scores(records)):
             raise InputError(f"metrics: {_lacking(records, metric)}")
     given = _checked(proposed, metrics, [record.filters for record in records], having)
@@ -66,15 +66,10 @@ def _checked(proposed: str | None, metrics: Names, studies: Sequence[Collection[
             raise InputError(f"proposed: '{proposed}' is not among the filters. {suggest(proposed, labels)}")
         if proposed and len(labels) < 2:
             raise InputError(f"proposed: '{proposed}' needs a baseline to be compared with. Add a filter.")
-    for metric in _names(metrics):
+    for metric in comma_list(metrics):
         if metric not in known:
             raise InputError(f"metrics: unknown metric '{metric}'. {suggest(metric, known)}")
-    return Focus(proposed=proposed, metrics=_names(metrics))
-
-
-def _names(given: Names) -> list[str]:
-    names = given.split(",") if isinstance(given, str) else given or ()
-    return list(dict.fromkeys(filter(None, map(str.strip, names))))
+    return Focus(proposed=proposed, metrics=list(dict.fromkeys(comma_list(metrics))))
 
 
 def _scores(records: Sequence[Record]) -> list[Scores]:

@@ -95,6 +95,15 @@ class Record(Data):
         return list(dict.fromkeys(metric for scores in self.filters.values() for metric in scores.measures))
 
     @property
+    def total_failures(self) -> list[str]:
+        """A sentence for each tracker that failed on every run."""
+        return [
+            f"{label} failed on every run. The first is {scores.first_failure}"
+            for label, scores in self.filters.items()
+            if (failed := scores.measures.get("failed_runs")) and failed.value == self.runs
+        ]
+
+    @property
     def proposed(self) -> str | None:
         """The filter that is held against the others. By default the user's own tracker, if there is just one."""
         chosen = self.focus.proposed

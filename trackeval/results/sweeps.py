@@ -15,6 +15,7 @@ from trackeval.metrics.values import Data
 from trackeval.results import focus, folders, store, tables
 from trackeval.results.record import FORMAT, Origin, Record
 from trackeval.results.remembering import remembering
+from trackeval.words import path_safe
 
 Side = Literal["both", "truth", "filters"]
 
@@ -42,9 +43,7 @@ class Design(Data):
         return own.path + f" ({own.of})" * (sum(each.path == own.path for each in self.varied) > 1)
 
     def folder(self, scenario: str, at: tuple[float, ...]) -> str:
-        """A scenario's name is its author's text, so it is not trusted as a path."""
-        safe = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in scenario)[:60]
-        parts = [f"{list(self.scenarios).index(scenario) + 1}-{safe}"] * (len(self.scenarios) > 1)
+        parts = [f"{list(self.scenarios).index(scenario) + 1}-{path_safe(scenario)[:60]}"] * (len(self.scenarios) > 1)
         return "/".join(parts + ["at-" + "_".join(f"{value:.12g}" for value in at)] * bool(at))
 
 

@@ -6,11 +6,7 @@ from xml.etree import ElementTree
 from trackeval.results.gate import wording
 from trackeval.results.gate.checking import Outcome
 from trackeval.results.gate.rule import Verdict
-
-
-def printable(text: str) -> str:
-    """One line without control characters, which would steer a terminal or spoil XML."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+from trackeval.words import printable
 
 
 def plain(outcome: Outcome) -> str:
