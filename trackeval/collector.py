@@ -8,7 +8,7 @@ import gc
 
 
 def relax() -> None:
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)  # or leaving takes half a second
 
 

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import time
 from functools import partial
-from itertools import count
 
 import numpy as np
 import pytest
@@ -209,7 +208,8 @@ def test_a_cross_check_is_repeated_only_if_something_has_changed(tmp_path, monke
     assert repeated and len(first) == 2
     assert checked() == (first, False)
     assert [each.filter for each in checked({"mine": "imm"})[0]] == ["mine", "mine"]
-    assert checked(seed=2)[1] and checked("gpb1")[1]
+    assert checked(seed=2) == (first, False)
+    assert checked(parameters={"stay": 0.7})[1] and checked("gpb1")[1]
     assert checked({"imm": {"family": "imm", "set": {"stay": 0.8}}})[1]
     for file in tmp_path.glob("cross-checks/*"):
         file.write_text("{")
@@ -233,16 +233,6 @@ def test_work_beside_the_caller_stops_when_the_caller_does():
 
 def slowly(begun):
     return lambda number: begun.append(number) or time.sleep(0.005)
-
-
-def test_checks_on_workers_are_those_made_here(tmp_path, monkeypatch):
-    monkeypatch.setattr(checks, "_studies_with_new_checks", count(1))
-    options, made = {"runs": 1, "steps": 5, "information": False, "optimum": False}, []
-    for cores in (2, 1):
-        monkeypatch.setattr(checks, "cache_folder", lambda cores=cores: tmp_path / str(cores))
-        made.append(trackeval.compare("example5", ["gpb2", "imm"], workers=cores, **options).record.cross_checks)
-    assert made[0] == made[1]
-    assert [each.filter for each in made[0]] == ["gpb2", "gpb2", "imm", "imm"]
 
 
 def test_batches_added_up_on_the_worker_give_the_same_measures(monkeypatch):

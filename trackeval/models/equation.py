@@ -205,7 +205,7 @@ class Equation:
         (matrix, _, offset), terms = self.tables(step)
         y = x @ matrix.T if x.ndim < 3 and matrix.ndim == 2 else np.einsum("...j,...ij->...i", x, matrix)
         y += offset
-        J = np.broadcast_to(matrix, (*y.shape, x.shape[-1])).copy() if slopes else matrix
+        J = np.full((*y.shape, x.shape[-1]), matrix) if slopes else matrix
         if self.substeps:
             return self._integrated(y, J if slopes else None, step, terms)  # type: ignore[return-value]
         self._curves(x, step, step.t, terms, y, J if slopes else None)

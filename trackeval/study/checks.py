@@ -1,15 +1,14 @@
 """The cross-check: a few runs of each compiled filter again, on filterpy and on Stone Soup.
 
-It takes seconds, so a check that passed is remembered. It holds again only for the same scenario, filter, measurements,
+It takes a second, so one that passed is remembered. It holds again only for the same scenario, filter, measurements,
 code and libraries, and only if the compiled filter, run anew, gives the same estimates to the last bit.
 """
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +22,11 @@ from trackeval.models.document import storable
 from trackeval.results.origin import installation
 from trackeval.results.record import CrossCheck
 from trackeval.study.definition import Study
-from trackeval.study.workers import Workers
 from trackeval.trackers.own.inputs import digest
 from trackeval.trackers.resolve import Filter
 
 LIBRARIES = ("filterpy", "stonesoup")
 _OFFERED_RUNS, _OFFERED_STEPS = 4, slice(100)
-_studies_with_new_checks = count()
 
 
 class _Passed(Data):
@@ -85,17 +82,9 @@ def _digest(data: object) -> str:
     return digest(b"".join(repr(each.shape).encode() + each.tobytes() for each in arrays))
 
 
-def cross_checks(study: Study, workers: Workers) -> Iterator[CrossCheck]:
-    """They are done on return, or else have started in other processes, and the iterator waits for them.
-
-    Starting those takes as long as the checks do. It pays once new checks keep coming, as in a sweep.
-    """
+def cross_checks(study: Study) -> list[CrossCheck]:
+    """On runs of their own, since a filter that is right stays so with another seed."""
     if not (filters := [each for each in study.filters if each.compiled and study.options.cross_check]):
-        return iter(())
-    given = study.simulator.opening.block(0, min(study.runs, _OFFERED_RUNS)).given[:, _OFFERED_STEPS]
-    subjects = [_Subject(study, each, given) for each in filters]
-    new = not all(each.memory.is_file() for each in subjects)
-    if new and next(_studies_with_new_checks) and workers.count > 1 and not workers.cluster:
-        workers = workers.within(max(len(subjects), 2)) if study.brief else workers
-        return chain.from_iterable(workers.processes(_Subject.checks, zip(subjects)))
-    return iter([check for each in subjects for check in each.checks()])
+        return []
+    runs = replace(study, seed=0).simulator.opening.block(0, min(study.runs, _OFFERED_RUNS))
+    return [check for each in filters for check in _Subject(study, each, runs.given[:, _OFFERED_STEPS]).checks()]

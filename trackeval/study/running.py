@@ -52,9 +52,7 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
         return done
     execution = Execution(study, workers, saved, on_progress)
     record.sample, blunders_seen = _inspect(study)
-    checks = cross_checks(study, workers)
-    if not study.brief:  # a failure must not come at the end of a long wait
-        record.cross_checks += checks
+    record.cross_checks = cross_checks(study)
     list(compiling)
     on_progress("Compiling", 1, 1)
 
@@ -73,7 +71,6 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
         found = sweep()
         on_progress("Further checks", 0, 1)
         bounds, shown = bounded(), extra_runs()
-    record.cross_checks += checks
     for label, rate in rates(study, found, measured).items():
         scores = finished.filters[label] | rate
         scores.notices += blunders_seen.get(label, [])
@@ -95,7 +92,7 @@ def runs_for(precision: Precision, study: Study, most: int, workers: Workers, on
     """The runs that reach a precision, starting from the study's. The result is then an ordinary study of that many."""
     if most < study.runs:
         raise InputError(f"max_runs: {most:,} is below the {study.runs:,} runs to start from.")
-    list(cross_checks(study, workers))  # before the long part; the study itself then finds them done
+    cross_checks(study)  # before the long part; the study itself then finds them done
     while study.runs < most:
         if describe(precision.metric).section in ("rate", "optimum"):
             raise InputError(

@@ -36,9 +36,11 @@ class Agreement(NamedTuple):
 
 @np.errstate(all="ignore")
 def cross_check(design: Design, model: Model, measurements: Array, library: str) -> Agreement:
-    """On the first runs and steps of `measurements`. A disagreement above the tolerance is a fault."""
+    """On the first steps of some runs of `measurements`. A disagreement above the tolerance is a fault."""
     checked, runs, steps = _affordable(design, model, measurements.shape[:2], library)
     notes = [f"with {checked.hypotheses} hypotheses, to save time"] * (checked != design)
+    if library == "stonesoup":  # it is slow, and on filterpy's runs could only find what filterpy finds
+        runs, measurements = 1, measurements[-1:]
     model, z = model.during(slice(steps)), np.array(measurements[:runs, :steps])
     compiled = BuiltIn(checked, "compiled", diagnostics=False)
     with warnings.catch_warnings(action="ignore"):  # SciPy calls metres beside radians ill-conditioned

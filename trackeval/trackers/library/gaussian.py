@@ -1,10 +1,11 @@
 """Gaussians and their mixtures."""
 
 from collections.abc import Sequence
-from math import log, pi
+from math import isfinite, log, pi
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from trackeval.data import Array
 from trackeval.models.formulas.parsing import wrap
@@ -17,10 +18,14 @@ class Gaussian(NamedTuple):
 
 def log_density(nu: Array, S: Array) -> float:
     """ln N(nu; 0, S). The libraries' own drop a variance that is small beside another, as radians² are."""
-    L = np.linalg.cholesky(S)
-    whitened = np.linalg.solve(L, nu)
-    value = -0.5 * (whitened @ whitened + len(nu) * log(2 * pi)) - np.log(L.diagonal()).sum()
-    if not np.isfinite(value):
+    if not len(nu):
+        return 0.0
+    L, singular = dpotrf(S, lower=True)  # NumPy's Cholesky and solve take five times as long
+    if singular:
+        raise np.linalg.LinAlgError("Matrix is not positive definite")
+    whitened = dtrtrs(L, nu, lower=True)[0]
+    value = -0.5 * (whitened @ whitened + len(nu) * log(2 * pi)) - sum(map(log, L.diagonal().tolist()))
+    if not isfinite(value):
         raise np.linalg.LinAlgError("the innovation is not finite")
     return value
 

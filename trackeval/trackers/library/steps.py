@@ -7,6 +7,7 @@ large squares, or averages bearings across ±π.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isfinite
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from trackeval.models.sensor import Sensor
 from trackeval.trackers.library.gaussian import Gaussian
 
 Function = Callable[[Array], Array]  # of states on the last axis
+_ALL = slice(None)
 
 
 class Noisy(NamedTuple):
@@ -46,10 +48,10 @@ class KalmanSteps:
 
     def predict(self, prior: Gaussian, motion: Motion, step: Step) -> Gaussian:
         _require_finite(prior)
-        centre, Q = motion.defined(prior.x, step), motion.noise(step)
+        (centre, F), Q = self._at(prior.x, motion, step, _ALL), motion.noise(step)
         if not self.sigma_points:
             # The extended filter evaluates f and h at the mean only.
-            return self.rule.predict(prior, Noisy(lambda _: centre, Q, motion.jacobian(prior.x, step)))
+            return self.rule.predict(prior, Noisy(lambda _: centre, Q, F))
         L = square_root(prior.P)
         shift, P = self.rule.predict(_standard(len(L)), Noisy(_about(motion, step, prior.x, L, centre), Q))
         return Gaussian(centre + shift, P)
@@ -57,23 +59,26 @@ class KalmanSteps:
     def update(self, predicted: Gaussian, sensor: Sensor, step: Step, z: Array) -> tuple[Gaussian, Gaussian]:
         """With the components of z that are not NaN. At a miss the innovation is empty."""
         _require_finite(predicted)
-        rows = np.flatnonzero(~np.isnan(z))
-        if not len(rows):
+        rows = _ALL if isfinite(z.dot(z)) else np.flatnonzero(~np.isnan(z))
+        if not len(z[rows]):
             return predicted, Gaussian(np.zeros(0), np.zeros((0, 0)))
         x, P = predicted
-        centre, R = sensor.defined(x, step, rows), sensor.noise(step)[rows][:, rows]
+        (centre, H), R = self._at(x, sensor, step, rows), sensor.noise(step)[rows][:, rows]
         residual = sensor.residual(z, centre)[rows]
         if not self.sigma_points:
             unwrapped = np.where(sensor.angles[rows], centre[rows] + residual, z[rows])
-            return self.rule.update(
-                predicted, Noisy(lambda _: centre[rows], R, sensor.jacobian(x, step)[rows]), unwrapped
-            )
+            return self.rule.update(predicted, Noisy(lambda _: centre[rows], R, H[rows]), unwrapped)
         L, standard = square_root(P), _standard(len(P))
         u, innovation = self.rule.update(standard, Noisy(_about(sensor, step, x, L, centre, rows), R), residual)
         return Gaussian(x + L @ u.x, P - L @ (standard.P - u.P) @ L.T), innovation
 
+    def _at(self, x: Array, g: Equation, step: Step, rows: Array | slice) -> tuple[Array, Array]:
+        """g(x), and its Jacobian if the rule needs one."""
+        y, jacobian = g.evaluate(x, step, slopes=not self.sigma_points)
+        return y if isfinite(y.dot(y)) else g.defined(x, step, rows), jacobian
 
-def _about(g: Equation, step: Step, x: Array, L: Array, centre: Array, rows: Array | slice = slice(None)) -> Function:
+
+def _about(g: Equation, step: Step, x: Array, L: Array, centre: Array, rows: Array | slice = _ALL) -> Function:
     """g(x + L u) - g(x), as a function of u."""
     if g.linear:
         return lambda u: u @ (g.matrices(step).matrix[rows] @ L).T
@@ -91,5 +96,5 @@ def _standard(n: int) -> Gaussian:
 
 
 def _require_finite(gaussian: Gaussian) -> None:
-    if not np.isfinite(gaussian.x.sum() + gaussian.P.sum()):
+    if not isfinite(sum(gaussian.x.tolist() + gaussian.P.ravel().tolist())):
         raise np.linalg.LinAlgError("the estimate is not finite")
