@@ -226,9 +226,24 @@ def test_a_cross_check_is_repeated_only_if_something_has_changed(tmp_path, monke
 
 def test_work_beside_the_caller_stops_when_the_caller_does():
     begun = []
-    with pytest.raises(KeyboardInterrupt), threads.beside(partial(threads.each, slowly(begun), range(10_000)), 2):
+    with pytest.raises(KeyboardInterrupt), threads.using(2):
+        threads.beside(partial(threads.each, slowly(begun), range(10_000)))
+        while not begun:
+            time.sleep(0.001)
         raise KeyboardInterrupt
     assert len(begun) < 10_000
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_tasks_of_tasks_come_back_in_order_and_so_does_the_first_error(count):
+    def row(first):
+        return threads.each(lambda second: time.sleep(1e-4) or first / second, range(1, 9))
+
+    with threads.using(count):
+        job = threads.beside(partial(threads.each, row, range(6)))
+        assert threads.each(row, range(6)) == job() == [[a / b for b in range(1, 9)] for a in range(6)]
+        with pytest.raises(ValueError, match="'b'"):
+            threads.each(int, "1b2c")
 
 
 def slowly(begun):

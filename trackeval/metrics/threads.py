@@ -1,68 +1,92 @@
-"""Independent pieces of compiled work on several cores. The results are the same for any number."""
+"""Independent pieces of compiled work on several cores. The results are the same for any number.
 
+A thread does its own tasks, and any idle one helps. So a task may have tasks of its own, and small ones cost little.
+"""
+
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from functools import partial
 from threading import Event
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Not joblib's pool, which polls every 10 ms: one whole map here often takes less.
-_MAP: ContextVar[Callable[..., Iterator[Any]]] = ContextVar("map", default=map)
+_Queue = deque[tuple[Callable[[], Any], Future[Any]]]
 
 
-@contextmanager
-def _pool(count: int) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(count)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
+class _Helpers(ThreadPoolExecutor):
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count, self.stopped, self.caller_waits = count, False, Event()
+        self.submit(self.caller_waits.wait)  # until then, the caller has this one's core
+
+    def start(self, job: Callable[[], T]) -> Future[T]:
+        return self.submit(copy_context().run, job)
+
+    def work(self, queue: _Queue, until: Callable[[], bool] = lambda: False) -> None:
+        while not until():
+            try:
+                task, result = queue.popleft()
+            except IndexError:
+                return
+            try:
+                if self.stopped:
+                    raise CancelledError
+                result.set_result(task())
+            except BaseException as error:
+                result.set_exception(error)
+                if not isinstance(error, Exception):  # Ctrl-C does not wait for its turn
+                    raise
+
+
+_HELPERS: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
 
 
 @contextmanager
 def using(count: int) -> Iterator[None]:
-    """Within this, `each` and `in_order` have that many threads. A task on one of them has no further ones."""
-    with _pool(count) as pool:
-        token = _MAP.set(pool.map if count > 1 else map)
-        try:
-            yield
-        finally:
-            _MAP.reset(token)
+    """Within this, that many threads share the work. What they have not begun by its end is dropped."""
+    token = _HELPERS.set(helpers := _Helpers(count) if count > 1 else None)
+    try:
+        yield
+    finally:
+        _HELPERS.reset(token)
+        if helpers:
+            helpers.stopped = True
+            helpers.caller_waits.set()
+            helpers.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def beside(job: Callable[[], T], count: int) -> Iterator[Callable[[], T]]:
-    """Starts the job on threads of its own, and gives a function that waits for its result.
+def beside(job: Callable[[], T]) -> Callable[[], T]:
+    """Starts the job once a thread is idle, and gives a function that waits for its result."""
+    if not (helpers := _HELPERS.get()):
+        return job
+    started = helpers.start(job)
 
-    With a count of 1, that function does the job. Two jobs fill the cores better than one: while either is in
-    Python, the other can be in compiled code.
-    """
-    if count == 1:
-        yield job
-        return
-    awaited = Event()
-    # If the block ends early, the job's threads stop first, and that ends the job.
-    with ThreadPoolExecutor(1) as leader, _pool(count) as pool:
-        pool.submit(awaited.wait)  # leaves the caller a core for as long as it has work
-        leader.submit(_MAP.set, pool.map)
-        started = leader.submit(job)
+    def result() -> T:
+        helpers.caller_waits.set()
+        return started.result()
 
-        def result() -> T:
-            awaited.set()
-            return started.result()
-
-        try:
-            yield result
-        finally:
-            awaited.set()
+    return result
 
 
 def in_order(task: Callable[..., T], first: Sequence[Any], *further: Iterable[Any]) -> Iterator[T]:
-    """As `map`. A lone task runs on this thread, and so keeps the others for its own parts."""
-    return (_MAP.get() if len(first) > 1 else map)(task, first, *further)
+    """As `map`."""
+    if not (helpers := _HELPERS.get()):
+        yield from map(task, first, *further)
+        return
+    queue: _Queue = deque((partial(task, *each), Future()) for each in zip(first, *further, strict=False))
+    results = deque(result for _, result in queue)
+    for _ in range(min(helpers.count, len(queue) - 1)):
+        helpers.start(partial(helpers.work, queue))
+    try:
+        while results:
+            helpers.work(queue, results[0].done)
+            yield results.popleft().result()
+    finally:
+        queue.clear()
 
 
 def each(task: Callable[..., T], first: Sequence[Any], *further: Iterable[Any]) -> list[T]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring, threads
 from trackeval.metrics.catalogue import describe
-from trackeval.metrics.scores import Scores
 from trackeval.models.functions import untraced_notices
 from trackeval.models.streams import SHORT
 from trackeval.results.origin import stamp
@@ -28,7 +27,6 @@ from trackeval.study.workers import Workers
 
 # Enough to see a blunder in.
 _INSPECTED_RUNS, _OPENING = 4, slice(SHORT)
-_MOSTLY_COMPILED = 200_000  # runs times steps. Smaller work is mostly Python, and on threads only gets in the way
 
 
 def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnProgress) -> Record:
@@ -52,26 +50,22 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
         return done
     execution = Execution(study, workers, saved, on_progress)
     record.sample, blunders_seen = _inspect(study)
-    record.cross_checks = cross_checks(study)
     list(compiling)
     on_progress("Compiling", 1, 1)
 
-    # A brief study's further work starts at once, since it needs no progress shown or saved.
-    cores, measured = workers.count if study.brief and not workers.cluster else 1, dict[str, Scores]()
-    further = Execution(study, workers) if cores > 1 else execution
-    if_compiled = cores if study.runs * scenario.steps >= _MOSTLY_COMPILED else 1
-    with (
-        threads.beside(partial(run_on, further), cores) as extra_runs,
-        threads.beside(partial(swept, further, {} if cores > 1 else measured), if_compiled) as sweep,
-        threads.beside(partial(references, study), if_compiled) as bounded,
-    ):
-        accumulated = accumulate(execution)
-        finished = scoring.finish(accumulated.plan, accumulated.totals)
-        measured |= finished.filters
-        found = sweep()
-        on_progress("Further checks", 0, 1)
-        bounds, shown = bounded(), extra_runs()
-    for label, rate in rates(study, found, measured).items():
+    # While this thread is in Python, the others have compiled work. A brief study's needs no progress shown or saved.
+    extra_runs = sweep = None
+    if study.brief and not workers.cluster:
+        extra_runs = threads.beside(partial(run_on, Execution(study, workers)))
+        sweep = threads.beside(partial(swept, Execution(study, workers), {}))
+    bounded = threads.beside(partial(references, study))
+    record.cross_checks = cross_checks(study)
+    accumulated = accumulate(execution)
+    finished = scoring.finish(accumulated.plan, accumulated.totals)
+    found = sweep() if sweep else swept(execution, finished.filters)
+    on_progress("Further checks", 0, 1)
+    bounds, shown = bounded(), extra_runs() if extra_runs else run_on(execution)
+    for label, rate in rates(study, found, finished.filters).items():
         scores = finished.filters[label] | rate
         scores.notices += blunders_seen.get(label, [])
         scores.seconds_per_step = accumulated.seconds_per_step[label]
