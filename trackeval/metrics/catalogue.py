@@ -35,6 +35,12 @@ def _metrics(*scorers: str) -> dict[str, Metric]:
     return {name: metric for each in scorers for name, metric in scorer(each).metrics.items()}
 
 
+def leading(role: str | None = None) -> list[str]:
+    """The metrics of a report's first table, accuracy first; with a role, those that have it."""
+    known = {name: each for name, each in registered().items() if each.headline and role in (None, each.role)}
+    return sorted(known, key=lambda name: (known[name].role != "accuracy", known[name].headline))
+
+
 def describe(metric: str, layout: Layout | None = None) -> Metric:
     """With a layout, an error gets its components' unit, if they share one. An unknown metric is not ranked."""
     known = registered()
@@ -47,5 +53,6 @@ def describe(metric: str, layout: Layout | None = None) -> Metric:
         found = replace(found, unit=unit)
     if suffix:
         title = f"{found.title} in {suffix}" if name == "bias" else f"{suffix} {found.title}".rstrip()
-        return replace(found, title=title, robust=found.robust and f"{found.robust}.{suffix}")
+        robust, excess = (other and f"{other}.{suffix}" for other in (found.robust, found.excess))
+        return replace(found, title=title, robust=robust, excess=excess)
     return found

@@ -7,7 +7,7 @@ from trackeval.metrics import curves
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums
-from trackeval.metrics.values import Measure, Part, Stored
+from trackeval.metrics.values import Layout, Measure, Part, Stored
 
 STRETCHES = 200  # longer runs are cut into this many stretches of steps
 POOLS = 10  # of the groups of runs, so that a baseline stays small
@@ -16,6 +16,15 @@ POOLS = 10  # of the groups of runs, so that a baseline stays small
 class ComponentErrors(Part):
     rmse: dict[str, Measure]
     mean_squares: Stored  # (component, stretch, pool of runs); NaN outside the window, and without estimates
+
+    def by_metric(self, layout: Layout) -> dict[str, Measure]:
+        """Named as metrics. A group that has only one component gives that its name."""
+        alone = {members[0]: f"rmse.{group}" for group, members in reversed(layout.groups.items()) if len(members) == 1}
+        usual = "rmse" * (len(layout.state) == 1)
+        return {
+            alone.get(name) or usual or f"rmse.{name}" + ".alone" * (name in layout.groups): measure
+            for name, measure in self.rmse.items()
+        }
 
 
 def stretch_length(steps: int) -> int:

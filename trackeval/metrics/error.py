@@ -29,6 +29,7 @@ METRICS = (
             margin="2%",
             headline=20,
             role="accuracy",
+            excess="excess_mse",
             robust="trimmed_rmse",
             definition=r"The root mean square error (RMSE) is $\langle\|\mathbf{e}\|^2\rangle^{1/2}$.",
         ),

@@ -34,6 +34,7 @@ class Metric:
     headline: int = 0  # its place in the first table; 0 leaves it out
     role: Literal["accuracy", "information", "credibility", "completeness"] | None = None  # in the verdict
     robust: str = ""  # the metric that stands in where this one has a heavy tail
+    excess: str = ""  # the metric that says how far the square of this one lies above the optimum's
     ranked_by: str = ""  # the metric that is ranked and gated in its place, as a perfect filter does not show 0
     rests_on: str = ""  # the metric with which this one, in dB, compares every run, and whose tail it thus shares
     percent: bool = False  # shown as a percentage

@@ -3,6 +3,7 @@
 import math
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.classification.summary import Classification
 from trackeval.report import figures, measures, numbers, page, steps, tables, text
 from trackeval.report.figures import classes, lines
 from trackeval.report.page import Cell, Column, Notice, Part, Table
@@ -48,10 +49,10 @@ def differences(record: Record, bars: str) -> list[Part]:
 
 
 def classification(record: Record, bars: str) -> list[Part]:
-    known = measures.classifications(record)
+    known = record.details(Classification)
     if not known:
         return []
-    prefix = "" if measures.defined(record, "accuracy") else "mode_"
+    prefix = "" if record.unit == "item" else "mode_"
     best, kind = measures.best_classifier(record), "mode" if prefix else "class"
     caption = f"What {best} made of each true {kind}. Each row sums to 100%."
     parts: list[Part] = [page.plot("confusion", caption, figures.confusion(record))]
@@ -83,7 +84,7 @@ def classification(record: Record, bars: str) -> list[Part]:
 
 
 def _counts(record: Record) -> list[Part]:
-    known = measures.classifications(record)
+    known = record.details(Classification)
     names = next(iter(known.values())).classes
     if len(names) > _MOST_COUNTED:
         return []

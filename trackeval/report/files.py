@@ -27,7 +27,7 @@ def write(record: Record, folder: str | Path, bars: str = "interval", workers: i
     if record.focus.metrics:
         shown = tuple(text.file_name(metric) for metric in measures.headline(record))
         plots = {stem: plot for stem, plot in plots.items() if stem.removesuffix("-difference") in shown}
-    if record.kind == "run":  # a paper may hold the figures of several
+    if record.simulated:  # a paper may hold the figures of several
         plots = {stem: replace(plot, caption=f"{plot.caption} Scenario: {name}.") for stem, plot in plots.items()}
     said = methods.paragraphs([record], measures.headline(record), bars)
     for_a_paper(Path(folder), latex.tables(captioned), plots, said)

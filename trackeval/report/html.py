@@ -82,7 +82,7 @@ _CHAPTERS = {
 @remembering()
 def sections(record: Record, bars: str = "interval", workers: int | None = 1) -> list[Section]:
     """The verdict, the first table and the steps at which the filters differ. A chapter with a gist is folded."""
-    chapters = _CHAPTERS["sets" if measures.defined(record, "gospa") else record.unit]
+    chapters = _CHAPTERS["sets" if describe(measures.errors(record)[0]).section == "sets" else record.unit]
     shown = {section for chapter in chapters for section in chapter.shows}
     others: dict[str, list[str]] = {}
     for metric in record.metrics:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trackeval.metrics.catalogue import describe, registered
+from trackeval.metrics.catalogue import describe, leading, registered
 from trackeval.metrics.classification.summary import Classification
 from trackeval.metrics.information.summary import Rate
 from trackeval.metrics.values import Curve
@@ -63,25 +63,19 @@ def by_group(record: Record, name: str) -> list[str]:
     )
 
 
-def _leading(role: str | None = None) -> list[str]:
-    """The registered metrics of the first table, accuracy first; with a role, those that have it."""
-    known = {name: each for name, each in registered().items() if each.headline and role in (None, each.role)}
-    return sorted(known, key=lambda name: (known[name].role != "accuracy", known[name].headline))
-
-
 def in_section(*sections: str) -> list[str]:
     return [name for name, described in registered().items() if described.section in sections]
 
 
 def errors(record: Record) -> list[str]:
     """The measures of accuracy. The first one decides the verdict."""
-    return [metric for name in _leading("accuracy") for metric in by_group(record, name)] or _leading("accuracy")[:1]
+    return [metric for name in leading("accuracy") for metric in by_group(record, name)] or leading("accuracy")[:1]
 
 
 def information(record: Record) -> list[str]:
     """The measures of information; on the state alone, unless every filter gives the probabilities of the modes."""
     equal = not (record.grid and record.grid.modes) or all(map(fairness.gives_modes, record.filters.values()))
-    names = defined(record, *_leading("information"))
+    names = defined(record, *leading("information"))
     return names if equal else [(defined(record, f"{name}.state") or [name])[0] for name in names]
 
 
@@ -99,7 +93,7 @@ def headline(record: Record) -> list[str]:
     if chosen := defined(record, *record.focus.metrics):
         return chosen
     wanted, decides = [], deciding(record)
-    for metric in (metric for name in _leading() for metric in by_group(record, name)[:2]):
+    for metric in (metric for name in leading() for metric in by_group(record, name)[:2]):
         robust, on_state = describe(metric).robust, f"{metric}.state"
         wanted += [metric, *[robust] * (robust in decides or bool(doubted(record, metric)))]
         wanted += [on_state] * (on_state in decides)
@@ -151,21 +145,13 @@ def times(record: Record) -> dict[str, float]:
     return {label: s.seconds_per_step for label, s in record.filters.items() if s.seconds_per_step}
 
 
-def classifications(record: Record) -> dict[str, Classification]:
-    return {label: found for label, s in record.filters.items() if (found := s.detail(Classification))}
-
-
-def rates(record: Record) -> dict[str, Rate]:
-    return {label: found for label, s in record.filters.items() if (found := s.detail(Rate))}
-
-
 def unsettled(record: Record) -> list[str]:
-    return [label for label, rate in rates(record).items() if not rate.settled]
+    return [label for label, rate in record.details(Rate).items() if not rate.settled]
 
 
 def best_classifier(record: Record) -> str:
     """One that always gives the same answer comes last, as its confusion matrix shows nothing. Then smoothers."""
-    counts = {label: each.confusion for label, each in classifications(record).items()}
+    counts = {label: each.confusion for label, each in record.details(Classification).items()}
     useful = {
         label: (own.any(axis=0).sum() > 1, not record.filters[label].looks_ahead) for label, own in counts.items()
     }

@@ -3,7 +3,7 @@
 import math
 import shlex
 
-from trackeval.metrics.information.summary import Grid
+from trackeval.metrics.information.summary import Grid, Rate
 from trackeval.report import figures, measures, methods, numbers, page, tables, text
 from trackeval.report.figures.lines import by_merit
 from trackeval.report.page import Aside, Cell, Code, Column, Notice, Part, Table
@@ -50,7 +50,7 @@ def grid(record: Record, bars: str) -> list[Part]:
     if record.grid is None or not measures.defined(record, "mi"):
         return []
     parts: list[Part] = [f"Information is measured on {_cells(record, record.grid)} Every filter gets the same grid."]
-    if rate := next(iter(measures.rates(record).values()), None):
+    if rate := next(iter(record.details(Rate).values()), None):
         parts.append(f"β is measured on {_cells(record, rate.grid)}")
     if sweep := record.grid_sweep:
         parts.append(Notice(sweep.statement) if sweep.ranking_depends else sweep.statement)
@@ -96,7 +96,7 @@ def reproduce(record: Record, bars: str) -> list[Part]:
     if origin.command:
         command = origin.command if origin.command[0] == "trackeval" else ["trackeval", *origin.command]
         parts.append(Code(shlex.join(command)))
-    if record.kind == "run":
+    if record.simulated:
         parts.append(
             "result.json holds the scenario, filters and seed, so this folder is enough to run the study again:"
         )

@@ -28,8 +28,8 @@ def above_optimum(record: Record, label: str) -> str:
     """The filter's RMSE in each group against the optimum's; empty if there is none."""
     optimum, rises, doubted = record.reference(OPTIMUM.name), {}, record.runs == 1
     for metric in measures.errors(record):
-        excess = record.filters[label].measures.get(metric.replace("rmse", "excess_mse", 1), Measure())
-        if math.isfinite(excess.value) and optimum.value(metric) > _ROUNDING * optimum.value("rmse"):
+        excess = record.filters[label].measures.get(describe(metric).excess, Measure())
+        if math.isfinite(excess.value) and optimum.value(metric) > _ROUNDING * optimum.value(optimum.metric):
             ends = np.nan_to_num([excess.value, *excess.interval()], nan=excess.value)
             rises[describe(metric).title] = np.sqrt((1 + ends / optimum.value(metric) ** 2).clip(0)) - 1
             doubted |= not excess.trusted

@@ -1,7 +1,7 @@
 """The sections on many targets."""
 
 from trackeval.metrics.scores import Scores
-from trackeval.metrics.sets.details import DrawnRun
+from trackeval.metrics.sets.details import DrawnRun, SetDetails
 from trackeval.report import measures, numbers, page, tables, text
 from trackeval.report.figures import lines
 from trackeval.report.figures import sets as figures
@@ -23,7 +23,7 @@ TABLES = {
 
 
 def _drawn(record: Record) -> dict[str, DrawnRun]:
-    found = figures.details(record)
+    found = record.details(SetDetails)
     return {label: drawn for label in measures.by_merit(record)[:_MOST_DRAWN] if (drawn := found[label].drawn)}
 
 
@@ -65,7 +65,7 @@ def tracks(record: Record, bars: str) -> list[Part]:
 
 
 def _worst(record: Record, label: str, place: int) -> list[Table]:
-    if not (worst := figures.details(record)[label].worst_targets):
+    if not (worst := record.details(SetDetails)[label].worst_targets):
         return []
     heads = [Column("Target"), *map(Column, ("Cost", "Frames")), Column("Held", "%")]
     heads += [*map(Column, ("Tracks", "Switches", "Breaks")), Column("Start delay", "steps")]
@@ -91,7 +91,7 @@ def identities(record: Record, bars: str) -> list[Part]:
 
 def _at_cutoffs(record: Record) -> dict[str, Record]:
     """The result as it would be at each cut-off, with GOSPA alone."""
-    found, made = figures.details(record), {}
+    found, made = record.details(SetDetails), {}
     for place, (distance, _) in enumerate(next(iter(found.values())).by_cutoff):
         filters = {label: Scores(measures={"gospa": each.by_cutoff[place][1]}) for label, each in found.items()}
         made[f"{distance:g}"] = record.model_copy(update={"filters": filters})
@@ -117,7 +117,7 @@ def cutoff(record: Record, bars: str) -> list[Part]:
 
 def conditions(record: Record) -> dict[str, list[str]]:
     """What the verdict rests on, by topic."""
-    if not (found := figures.details(record)):
+    if not (found := record.details(SetDetails)):
         return {}
     used, leads = next(iter(found.values())).settings, dict[str, list[str]]()
     for distance, there in _at_cutoffs(record).items():

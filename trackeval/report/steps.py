@@ -129,7 +129,7 @@ def _how_to_replay(record: Record, label: str) -> list[Part]:
     scores = record.filters[label]
     targets = sets.worst_targets if (sets := scores.detail(SetDetails)) else []
     runs = [each.run for each in scores.worst_runs] or [each.run for each in targets]
-    if not runs or record.runs < 2 or not (record.kind == "run" or record.origin.files):
+    if not runs or record.runs < 2 or not (record.simulated or record.origin.files):
         return []
     what = "its worst run" if scores.worst_runs else "the run with the target that it tracked worst"
     return [Code(f"trackeval replay FOLDER --run {shlex.quote(str(runs[0]))}", f"To see {label} on {what}:")]

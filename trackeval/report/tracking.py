@@ -3,6 +3,7 @@
 from functools import partial
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.information.summary import Rate
 from trackeval.report import figures, measures, numbers, page, steps, tables, text
 from trackeval.report.figures.sample import extra, position
 from trackeval.report.page import Cell, Column, Part, Table
@@ -38,7 +39,7 @@ def error(record: Record, bars: str) -> list[Part]:
         metric for metric in measures.defined(record, *measures.errors(record)) if describe(metric).section == "error"
     ]
     parts = [part for metric in shown[1:_MOST_GROUPS] for part in steps.compared(record, metric, bars)]
-    suffixes = [metric.removeprefix("rmse") for metric in dict.fromkeys([*shown, "rmse"])]
+    suffixes = dict.fromkeys([*("".join(metric.partition(".")[1:]) for metric in shown), ""])
     for index, suffix in enumerate(suffixes):
         parts += _by_group(record, "error", suffix, bars, "Error in {}", folded=index >= min(len(shown), 2))
     for suffix in suffixes:
@@ -82,7 +83,7 @@ def _worst(record: Record) -> list[tuple[Column, list[Cell]]]:
 def optimum(record: Record, bars: str) -> list[Part]:
     """Its differences between filters are those of the error, so they are not drawn again."""
     parts: list[Part] = []
-    excesses = measures.by_group(record, "excess_mse")[:_MOST_GROUPS]
+    excesses = measures.defined(record, *(describe(each).excess for each in measures.errors(record)))[:_MOST_GROUPS]
     for metric in (each for each in excesses if measures.curves(record, each)):
         caption = f"{measures.title(record, metric)} at each step.{steps.shading(record, metric, bars)}"
         parts += steps.framed(metric, caption, partial(figures.by_step, record, metric, bars))
@@ -92,7 +93,7 @@ def optimum(record: Record, bars: str) -> list[Part]:
 
 def information(record: Record, bars: str) -> list[Part]:
     parts = steps.compared(record, "mi", bars)
-    rates = measures.rates(record)
+    rates = record.details(Rate)
     if rates:
         low, high = next(iter(rates.values())).fitted
         caption = (

@@ -3,6 +3,7 @@
 import math
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.classification.summary import Classification
 from trackeval.report import cautions, measures, numbers, proposed, sets, tables, text
 from trackeval.report.page import Verdict
 from trackeval.report.room import room
@@ -273,8 +274,8 @@ def _cost(record: Record, leader: str) -> str:
 
 
 def _baseline(record: Record) -> str:
-    known = measures.classifications(record)
-    if not known or not measures.defined(record, "accuracy"):
+    known = record.details(Classification)
+    if not known or record.unit != "item":
         return ""
     majority = next(iter(known.values())).baselines.get("majority")
     return "" if majority is None else f"Always naming the commonest class gives an accuracy of {majority:.1%}."

@@ -28,7 +28,7 @@ PAGE = "replay.html"
 
 def replay(record: Record, run: int | str, out: Path, leave: stored.Leave, only: Sequence[str] = ()) -> Path:
     """Writes the run's truth, measurements and estimates, and a page of figures, whose path it returns."""
-    if record.kind == "classify":
+    if record.unit != "run":
         raise InputError("A result from `classify` has no runs to replay.")
     for label in only:
         if label not in record.filters:
@@ -36,7 +36,7 @@ def replay(record: Record, run: int | str, out: Path, leave: stored.Leave, only:
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / PAGE).is_file()):
         raise InputError(f"{out} holds other files, which a replay could overwrite. Give a new folder as --out.")
     labels = list(dict.fromkeys(only or record.filters))
-    if record.kind == "run":
+    if record.simulated:
         sections, files, estimates, notices = _simulated(record, str(run), leave, labels)
     else:
         sections, files, estimates, notices = _recorded(record, str(run), labels)
@@ -48,7 +48,7 @@ def replay(record: Record, run: int | str, out: Path, leave: stored.Leave, only:
     for name, rows in files.items():
         with writing.writer(out / f"{name}.csv") as write:
             write(rows)
-    if record.kind == "run":
+    if record.simulated:
         (out / "scenario.toml").write_text(tomli_w.dumps(stored.scenario_of(record).document()), encoding="utf-8")
     for notice in notices:
         leave.announce(text.plain(notice))

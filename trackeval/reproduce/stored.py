@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import trackeval
 from trackeval.api.result import Result
 from trackeval.errors import InputError, suggest
 from trackeval.io.table import read_table
@@ -34,7 +35,7 @@ class Leave:
 
 def scenario_of(record: Record) -> Scenario:
     """Checked as it stands: loading it would read a file that it names."""
-    if record.origin.scenario is None or (record.kind == "run" and record.origin.seed is None):
+    if record.origin.scenario is None or (record.simulated and record.origin.seed is None):
         raise InputError("The result does not record its scenario and seed, so it cannot be made again.")
     return Scenario.checked(record.origin.scenario, "result.json: origin.scenario")
 
@@ -68,7 +69,7 @@ def _code_in_words(label: str, spec: FilterSpec) -> str:
 def files_of(record: Record) -> list[str]:
     """The tables that were scored or classified."""
     files = record.origin.files
-    if len(files) != len(record.filters) + (record.kind == "score"):
+    if len(files) != len(record.filters) + (record.unit == "run"):  # which have their truth in a file of its own
         raise InputError("This result was made from data in memory, so its folder alone cannot give it again.")
     if missing := [name for name in files if not Path(name).is_file()]:
         raise InputError(
@@ -89,29 +90,27 @@ def called_with_options(function: Callable[..., Result], record: Record, *data: 
 
 
 def scored_again(record: Record, files: Sequence[Any], labels: Sequence[str], **fixed: Any) -> Result:
-    from trackeval.api.score import score
-
     scenario = scenario_of(record) if record.origin.scenario else None
     estimates = dict(zip(labels, files[1:], strict=True))
-    return called_with_options(score, record, files[0], estimates, scenario=scenario, name=record.name, **fixed)
+    return called_with_options(
+        trackeval.score, record, files[0], estimates, scenario=scenario, name=record.name, **fixed
+    )
 
 
 def made_again(record: Record, leave: Leave, **execution: Any) -> Result:
     """`execution` is `compare`'s `workers` and `on_progress`."""
-    if record.kind == "score":
-        result = scored_again(record, files_of(record), list(record.filters))
-    elif record.kind == "classify":
-        from trackeval.api.classify import classify
-
-        result = called_with_options(classify, record, dict(zip(record.filters, files_of(record), strict=True)))
-    else:
-        from trackeval.api.compare import compare
+    if record.simulated:
         from trackeval.study.definition import Options
 
         # Only the options that change the numbers: none of them names a place to write or a cluster to call.
         options = Options.checked(record.origin.options, "result.json: origin.options").model_dump()
         scenario, filters = scenario_of(record), filters_of(record, leave)
-        result = compare(scenario, filters, record.runs, record.origin.seed or 0, **options, **execution)
+        result = trackeval.compare(scenario, filters, record.runs, record.origin.seed or 0, **options, **execution)
+    elif record.unit == "run":
+        result = scored_again(record, files_of(record), list(record.filters))
+    else:
+        tables = dict(zip(record.filters, files_of(record), strict=True))
+        result = called_with_options(trackeval.classify, record, tables)
     result.record.origin.command = record.origin.command
     result.record.focus, result.record.case = record.focus, record.case
     return result
@@ -159,9 +158,7 @@ def _in_words(row: np.ndarray) -> str:
 def _causes(old: Record, new: Record) -> list[str]:
     causes = []
     if old.origin.data_hash != new.origin.data_hash:
-        causes.append(
-            "The data differ: " + ("the seed gave other runs." if old.kind == "run" else "the truth changed.")
-        )
+        causes.append("The data differ: " + ("the seed gave other runs." if old.simulated else "the truth changed."))
     now = new.origin.versions
     if changed := [
         f"{name} {was} is now {now.get(name)}" for name, was in old.origin.versions.items() if now.get(name) != was

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from trackeval.metrics.information.summary import Grid, GridSweep
-from trackeval.metrics.scores import Scores
+from trackeval.metrics.scores import Detail, Scores
 from trackeval.metrics.values import Data, Layout, Stored
 from trackeval.results.fingerprint import Fingerprint
 from trackeval.results.references import Reference
@@ -90,6 +90,10 @@ class Record(Data):
         """An empty one, where the result has none of that name."""
         return next((each for each in self.references if each.name == name), Reference(name=name, title=name))
 
+    def details(self, kind: type[Detail]) -> dict[str, Detail]:
+        """By label, for the filters that have one of that kind."""
+        return {label: found for label, scores in self.filters.items() if (found := scores.detail(kind))}
+
     @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(metric for scores in self.filters.values() for metric in scores.measures))
@@ -118,6 +122,11 @@ class Record(Data):
         return chosen if peers > 1 else None
 
     @property
+    def simulated(self) -> bool:
+        """Whether a scenario and a seed gave its data. Otherwise they came from tables."""
+        return self.kind == "run"
+
+    @property
     def unit(self) -> str:
         """What `runs` counts."""
         return "item" if self.kind == "classify" else "run"
@@ -125,6 +134,6 @@ class Record(Data):
     @property
     def subject(self) -> str:
         """What `filters` holds."""
-        if self.kind == "classify":
+        if self.unit == "item":
             return "classifier"
         return "smoother" if all(scores.looks_ahead for scores in self.filters.values()) else "filter"

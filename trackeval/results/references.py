@@ -1,13 +1,15 @@
 """References: errors to hold the filters against, such as a lower bound or the raw measurement's."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from trackeval.metrics.values import Curve, Data, Measure
 
 
 class Reference(Data):
     """Its measures have the filters' names: `rmse`, `rmse.GROUP`. With none, `note` says why."""
+
+    metric: ClassVar[str] = "rmse"
 
     name: str  # in references.csv
     title: str  # as it stands inside a sentence

@@ -33,7 +33,7 @@ def bounds(record: Record, label: str, metric: str, bars: str = "interval") -> t
     if bars != "interval":
         half = _errors_in_bar(record, bars) * measure.error()
         return measure.value - half, measure.value + half
-    highest = record.runs if metric == "failed_runs" else described.highest
+    highest = record.runs if described.counts_failures else described.highest
     limits = min(described.lowest, measure.value), max(highest, measure.value)
     low, high = np.clip(measure.interval(), *limits).tolist()
     return low, high
@@ -62,7 +62,7 @@ def references(record: Record) -> Columns:
     rows = [
         (each.name, metric, measure.value, *np.maximum(measure.interval(), describe(metric).lowest), each.note)
         for each in record.references
-        for metric, measure in (each.measures or {"rmse": Measure()}).items()
+        for metric, measure in (each.measures or {each.metric: Measure()}).items()
     ]
     return columns_of(rows, ["reference", "metric", "value", "low", "high", "note"])
 

@@ -128,7 +128,7 @@ def _is_gap(metric: str) -> bool:
 @np.errstate(invalid="ignore")
 def _carry_over(reference: Reference, metric: str, filters: list[Scores]) -> None:
     """To all the study's runs, as the best filter's MSE minus its excess, so that chance cannot put it above that."""
-    name, direct = metric.replace("rmse", "excess_mse", 1), reference.measures[metric]
+    name, direct = describe(metric).excess, reference.measures[metric]
     whole = [each for each in filters if each.measures["coverage"].value == 1]
     if not whole:
         return

@@ -20,7 +20,7 @@ def counts(classification: Classification) -> tuple[Array, list[str]]:
 
 def confusion(record: Record, filter: str | None = None) -> Chart:
     """What one filter, by default the most accurate that names more than one class, made of each true class."""
-    known = measures.classifications(record)
+    known = record.details(Classification)
     if not known:
         raise lines.nothing("classification")
     label = filter or measures.best_classifier(record)
@@ -42,7 +42,7 @@ def confusion(record: Record, filter: str | None = None) -> Chart:
 
 def positives(record: Record) -> list[str]:
     """The classes that have an ROC curve."""
-    return list(dict.fromkeys(name for each in measures.classifications(record).values() for name in each.roc))
+    return list(dict.fromkeys(name for each in record.details(Classification).values() for name in each.roc))
 
 
 def roc(record: Record, positive: str | None = None) -> Chart:
@@ -53,7 +53,7 @@ def roc(record: Record, positive: str | None = None) -> Chart:
     if positive not in known:
         raise InputError(f"No ROC curve for '{positive}'. {suggest(positive, known)}")
     chart = Chart(Axis("False-alarm rate", margin=0.02), Axis(text.drawn(f"Hit rate for {positive}", 32)))
-    found = measures.classifications(record)
+    found = record.details(Classification)
     for label in lines.by_merit(record, found):
         if curve := found[label].roc.get(positive):
             chart.add(lines.filter_line(record, label, curve.x, curve.y))
@@ -63,7 +63,7 @@ def roc(record: Record, positive: str | None = None) -> Chart:
 
 def rejection(record: Record) -> Chart:
     """The error that is left as the least confident answers are set aside."""
-    curves = {label: each.rejection for label, each in measures.classifications(record).items() if each.rejection}
+    curves = {label: each.rejection for label, each in record.details(Classification).items() if each.rejection}
     if not curves:
         raise lines.nothing("error-against-rejection curve")
     chart, drawn = Chart(Axis("Share rejected", -0.02, 1.02), Axis("Error among the rest", low=0)), []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.information.summary import Rate
 from trackeval.report import measures, style, text
 from trackeval.report.charts import Axis, Chart, Line, band, rule
 from trackeval.report.figures import lines
@@ -84,7 +85,7 @@ def nci(record: Record, bars: str = "interval", whole: bool = False) -> Chart:
 
 def rate(record: Record, bars: str = "interval") -> Chart:
     """Information against N, with the line whose slope gives β."""
-    if not (rates := measures.rates(record)):
+    if not (rates := record.details(Rate)):
         raise lines.nothing("sweep over N")
     first = next(iter(rates.values()))
     title = "Sequence length, N" if first.axis == "length" else "Observations at each step, N"

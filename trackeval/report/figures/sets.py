@@ -16,13 +16,9 @@ _TRUTH, _MISSED = "#c3c9d1", "#e4e7eb"
 _MOST_NAMED = 15  # targets on a map
 
 
-def details(record: Record) -> dict[str, SetDetails]:
-    return {label: found for label, scores in record.filters.items() if (found := scores.detail(SetDetails))}
-
-
 def _run(record: Record, label: str | None) -> tuple[str, DrawnRun]:
     """By default, of the best tracker."""
-    label, found = label or measures.by_merit(record)[0], details(record)
+    label, found = label or measures.by_merit(record)[0], record.details(SetDetails)
     if label not in found or not (drawn := found[label].drawn):
         raise lines.nothing(f"tracks of '{label}'")
     return label, drawn
@@ -30,7 +26,7 @@ def _run(record: Record, label: str | None) -> tuple[str, DrawnRun]:
 
 def _origin(record: Record) -> float:
     """Dates are drawn as the time since the first."""
-    first = min(_run(record, label)[1].times[0] for label in details(record))
+    first = min(_run(record, label)[1].times[0] for label in record.details(SetDetails))
     return float(first) if abs(first) > 1e6 else 0.0
 
 
@@ -52,9 +48,15 @@ def _levels(record: Record, label: str, metric: str) -> Array:
 def gospa_parts(record: Record, filter: str | None = None) -> Chart:
     """One tracker's GOSPA^p at each step, as the sum of its parts. Trackers that are alike get the same scale."""
     label, _ = _run(record, filter)
-    stacks = {n: np.cumsum([_levels(record, n, f"gospa.{part}") for part in _PARTS], axis=0) for n in details(record)}
+    stacks = {
+        n: np.cumsum([_levels(record, n, f"gospa.{part}") for part in _PARTS], axis=0)
+        for n in record.details(SetDetails)
+    }
     tops = {name: float(np.nan_to_num(stack).max()) for name, stack in stacks.items()}
-    top, order = max(each for each in tops.values() if each <= 3 * tops[label]), details(record)[label].settings.order
+    top, order = (
+        max(each for each in tops.values() if each <= 3 * tops[label]),
+        record.details(SetDetails)[label].settings.order,
+    )
     title = {1.0: "GOSPA", 2.0: "GOSPA²"}.get(order, f"GOSPA to the power {order:g}")
     chart = Chart(_time_axis(record), Axis(title, 0, 1.05 * top))
     for (part, colour), low, high in zip(_PARTS.items(), [0, *stacks[label]], stacks[label], strict=False):
@@ -64,7 +66,7 @@ def gospa_parts(record: Record, filter: str | None = None) -> Chart:
 
 def count(record: Record) -> Chart:
     """The number of tracks at each step, against the number of targets."""
-    if not (labels := lines.by_merit(record, details(record))):
+    if not (labels := lines.by_merit(record, record.details(SetDetails))):
         raise lines.nothing("measures of many targets")
     chart = Chart(_time_axis(record), Axis("Number of tracks", whole=True))
     true = Line(_stairs(record, labels[0]), _levels(record, labels[0], "targets"), _TRUTH, width=3, label="targets")
@@ -137,7 +139,7 @@ def timeline(record: Record, filter: str | None = None) -> Chart:
 
 def by_cutoff(record: Record) -> Chart:
     """GOSPA against the cut-off. Several trackers are shown against the leader, to part them."""
-    if not (found := details(record)):
+    if not (found := record.details(SetDetails)):
         raise lines.nothing("measures of many targets")
     labels, title = lines.by_merit(record, found), lines.axis_name(record, "gospa")
     cutoffs = np.array([cutoff for cutoff, _ in found[labels[0]].by_cutoff])

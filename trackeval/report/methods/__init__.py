@@ -21,7 +21,7 @@ def paragraphs(
 ) -> list[str]:
     """In LaTeX. A sweep has many records; `setups` then holds each scenario before its parameters were `varied`."""
     first, labels = records[0], list(dict.fromkeys(label for record in records for label in record.filters))
-    setups = setups or ({first.name: first.origin} if first.kind == "run" else {})
+    setups = setups or ({first.name: first.origin} if first.simulated else {})
     described = models.paragraphs(setups, labels, first.proposed)
     closing = [*_uncertainty(records, bars), *_checks(records)]
     found = [_study(records, labels), *described, varied, measured.paragraph(records, metrics), " ".join(closing)]
@@ -39,11 +39,11 @@ def _study(records: Sequence[Record], labels: list[str]) -> str:
     record, names = records[0], notation.listed(map(notation.name, labels))
     verb = "compared" if len(labels) > 1 else "evaluated"
     tool = notation.escaped(f"trackeval {record.origin.versions.get('trackeval', '')}".strip())
-    if record.kind == "run":
+    if record.simulated:
         runs = text.counted(record.runs, "Monte Carlo run") + " of each case" * (len(records) > 1)
         said = [f"We {verb} {names} over {runs} (seed {record.origin.seed}), using {tool}."]
         said += ["Every filter saw the same truth and measurements."] * (len(labels) > 1)
-    elif record.kind == "score":
+    elif record.unit == "run":
         said = [f"We {verb} the estimates of {names} against the truth over {verdict.size(record)}, using {tool}."]
     else:
         said = [f"We {verb} {names} on {verdict.size(record)}, using {tool}."]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from trackeval import notation
 from trackeval.data import BATCH
 from trackeval.metrics.catalogue import describe
-from trackeval.metrics.information.summary import Grid
+from trackeval.metrics.information.summary import Grid, Rate
 from trackeval.metrics.sets.details import SetDetails
 from trackeval.report import measures, text
 from trackeval.results.record import Record
@@ -144,7 +144,7 @@ def _information(record: Record, metrics: Sequence[str]) -> list[str]:
             "The information was estimated across runs, with a correction for sparsely filled cells, and averaged "
             f"over {steps}, on {_cells(record, record.grid)}. Its interval also allows for the estimator's own error."
         )
-    if on_grid & rated and (rates := list(measures.rates(record).values())):
+    if on_grid & rated and (rates := list(record.details(Rate).values())):
         axis = "the sequence length" if rates[0].axis == "length" else "the number of observations at each step"
         runs = f" on the first {BATCH:,} runs" if record.runs > BATCH else ""
         said.append(
@@ -157,7 +157,7 @@ def _information(record: Record, metrics: Sequence[str]) -> list[str]:
 
 
 def _sets(record: Record, names: set[str]) -> list[str]:
-    if not (details := next(filter(None, (scores.detail(SetDetails) for scores in record.filters.values())), None)):
+    if not (details := next(iter(record.details(SetDetails).values()), None)):
         return []
     used, unit, number = details.settings, _unit(record, record.layout.position()), notation.number
     said = [f"the cut-off is $c = {number(used.cutoff)}${unit}", f"the order is $p = {number(used.order)}$"]

@@ -78,9 +78,9 @@ def _brief(value: Any) -> Any:
 
 def _kept(scores: Scores, record: Record) -> dict[str, Kept]:
     components = scores.detail(ComponentErrors)
-    rmse = {_rmse_of(name, record.layout): each for name, each in components.rmse.items()} if components else {}
+    singly = components.by_metric(record.layout) if components else {}
     kept = {}
-    for metric, measure in (scores.measures | rmse | scores.measures).items():
+    for metric, measure in (scores.measures | singly | scores.measures).items():
         about = describe(metric)
         if about.better and math.isfinite(measure.value):
             runs = record.runs if about.counts_failures else 1  # it is kept as a share
@@ -92,18 +92,10 @@ def _kept(scores: Scores, record: Record) -> dict[str, Kept]:
                 resolution=_rounded([measure.resolution * about.on_grid], 3)[0],
                 by_stretch=_by_stretch(scores.curves.get(metric), record.steps),
             )
-    for metric, squares in zip(rmse, components.mean_squares if components else (), strict=True):
+    for metric, squares in zip(singly, components.mean_squares if components else (), strict=True):
         if metric in kept and not np.isnan(squares).all():
             kept[metric].by_pool = [_rounded(pool, 3) for pool in np.sqrt(squares.T)]
     return kept
-
-
-def _rmse_of(component: str, layout: Layout) -> str:
-    """The name of one component's RMSE. A group of that component alone has it already."""
-    alone = [f"rmse.{group}" for group, members in layout.groups.items() if members == (component,)]
-    if alone or len(layout.state) == 1:
-        return next(iter(alone), "rmse")
-    return f"rmse.{component}" + ".alone" * (component in layout.groups)
 
 
 def _rounded(values: Array | list[float], digits: int) -> list[float]:

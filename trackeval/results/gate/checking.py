@@ -22,7 +22,6 @@ from trackeval.results.record import Record
 EXIT_STATUS = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.INCONCLUSIVE: 3}
 # A small study seldom holds the rare bad runs, and so promises too much.
 FEWEST_ASKED = 1000
-BY_STEP = "rmse by step"  # the finding on the worst stretch of any component
 EXACT = 1e-12  # a component whose error stays below this part of the whole state's shows only rounding
 
 
@@ -125,7 +124,8 @@ def compared(
         before, after = old.filters[was], new.filters[label]
         own = [_finding(label, metric, before, after, margin, conditions) for metric, margin in margins[label].items()]
         if at := worst_stretch(before, after, margins[label], record.steps, conditions):
-            own.append(Finding(label, BY_STEP, at.old, at.new, at.margin, at.judgement, False, np.empty(0), at))
+            name = f"{at.metric.partition('.')[0]} by step"
+            own.append(Finding(label, name, at.old, at.new, at.margin, at.judgement, False, np.empty(0), at))
         if _lacks_estimates(before, after):
             own = [_without_gain(finding) for finding in own]
             notes.append(

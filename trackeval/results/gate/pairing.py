@@ -30,7 +30,7 @@ def _mismatches(old: Baseline, new: Baseline) -> Iterator[str]:
             yield f"{what} {before} in the baseline and {after} here"
 
     yield from differ("the command was", f"`{old.kind}`", f"`{new.kind}`")
-    simulated = old.kind == "run"
+    simulated = old.origin.seed is not None
     before, after = old.origin.scenario or {}, new.origin.scenario or {}
     changed = sorted(key for key in (before.keys() | after.keys()) - _NOT_DATA if before.get(key) != after.get(key))
     same_data = old.origin.data_hash == new.origin.data_hash
