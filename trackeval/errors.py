@@ -1,6 +1,6 @@
 """Errors that end a command with one message and an exit status, never a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -32,3 +32,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.lower(), names, n=1):
         return f"Did you mean '{names[nearest[0]]}'?"
     return f"Choose from: {', '.join(names.values())}." if names else "There are none to choose from."
+
+
+def require_among(name: str, known: Collection[str], complaint: str) -> None:
+    if name not in known:
+        raise InputError(f"{complaint} {suggest(name, known)}")

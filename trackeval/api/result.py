@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.io.result_tables import Columns
 from trackeval.metrics.values import Measure
 from trackeval.results import focus, ranking, store, tables
@@ -74,23 +74,24 @@ class Result(Tables):
 
     def measure(self, filter: str, metric: str) -> Measure:
         """One measure, as the tests in `trackeval.statistics` take it."""
-        if filter not in self.record.filters:
-            raise InputError(f"Unknown filter '{filter}'. {suggest(filter, self.record.filters)}")
+        require_among(filter, self.record.filters, f"Unknown filter '{filter}'.")
         measures = self.record.filters[filter].measures
-        return measures[_known(metric, list(measures))]
+        require_among(metric, measures, f"Unknown metric '{metric}'.")
+        return measures[metric]
 
     def rank(self, metric: str, smoothers: bool = False) -> list[ranking.Place]:
         """The filters, or else the smoothers, from best to worst. Those that tie in paired tests share a place."""
-        return ranking.rank(self._league(smoothers), _known(metric, self.record.metrics))
+        return ranking.rank(self._league(metric, smoothers), metric)
 
     def winner(self, metric: str, smoothers: bool = False) -> str | None:
         """The filter, or else the smoother, that is shown to be better than every other, if there is one."""
-        return ranking.winner(self._league(smoothers), _known(metric, self.record.metrics))
+        return ranking.winner(self._league(metric, smoothers), metric)
 
-    def _league(self, smoothers: bool) -> Record:
+    def _league(self, metric: str, smoothers: bool) -> Record:
         league = ranking.leagues(self.record)[-1 if smoothers else 0]
         if smoothers and league.subject != "smoother":
             raise InputError("smoothers: this result has none.")
+        require_among(metric, self.record.metrics, f"Unknown metric '{metric}'.")
         return league
 
     def save(self, folder: str | Path) -> None:
@@ -139,12 +140,6 @@ class Result(Tables):
 
     def __repr__(self) -> str:
         return f"<Result of {self.record.name}: {', '.join(self.record.filters)}; {self.record.runs:,} runs>"
-
-
-def _known(metric: str, known: list[str]) -> str:
-    if metric not in known:
-        raise InputError(f"Unknown metric '{metric}'. {suggest(metric, known)}")
-    return metric
 
 
 def load_result(folder: str | Path) -> Result:

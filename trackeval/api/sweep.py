@@ -8,7 +8,7 @@ from typing import Any, get_args
 from trackeval import limits
 from trackeval.api.compare import compare
 from trackeval.api.result import Result, Tables
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.io.result_tables import Columns
 from trackeval.models.document import storable
 from trackeval.models.loading import ScenarioLike, load_scenario
@@ -140,8 +140,7 @@ def _varied(parameter: Any, values: Sequence[Any], of: str | Sequence[str]) -> l
     if len(sides) not in (1, len(paths)):
         raise InputError(f"of: give it once for all parameters, or once for each, not {len(sides)} for {len(paths)}.")
     for side in sides:
-        if side not in get_args(Side):
-            raise InputError(f"of: unknown choice '{side}'. {suggest(side, get_args(Side))}")
+        require_among(side, get_args(Side), f"of: unknown choice '{side}'.")
     found: list[Varied] = []
     for path, given, side in zip(paths, lists, sides * len(paths), strict=False):
         try:

@@ -15,6 +15,7 @@ import pyarrow as pa
 from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
+from trackeval.grouping import grouped
 from trackeval.io import arrays, cells, formats, times
 from trackeval.io.choices import Wanted
 from trackeval.io.columns import PLACES, Column, Kind, describe, is_known
@@ -47,11 +48,7 @@ class Table:
     @cached_property
     def _headers(self) -> list[dict[str, list[str]]]:
         """By each of `_spellings`."""
-        headers: list[dict[str, list[str]]] = [{}, {}, {}]
-        for name in self.names:
-            for known, spelling in zip(headers, _spellings(name), strict=True):
-                known.setdefault(spelling, []).append(name)
-        return headers
+        return [grouped((_spellings(name)[way], name) for name in self.names) for way in range(3)]
 
     def find(self, *wanted: str) -> str | None:
         """The header of the first of these columns that there is. 'X (m)' and 'x_m' are found as x."""

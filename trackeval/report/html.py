@@ -5,6 +5,7 @@ from functools import partial
 from operator import call
 from typing import NamedTuple
 
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.report import (
     cautions,
@@ -84,10 +85,7 @@ def sections(record: Record, bars: str = "interval", workers: int | None = 1) ->
     """The verdict, the first table and the steps at which the filters differ. A chapter with a gist is folded."""
     chapters = _CHAPTERS["sets" if describe(measures.errors(record)[0]).section == "sets" else record.unit]
     shown = {section for chapter in chapters for section in chapter.shows}
-    others: dict[str, list[str]] = {}
-    for metric in record.metrics:
-        if (section := describe(metric).section) not in shown:
-            others.setdefault(section, []).append(metric)
+    others = grouped((section, m) for m in record.metrics if (section := describe(m).section) not in shown)
     plain = [Chapter(text.capital(n), measures.titles(own), partial(_plain, own)) for n, own in others.items()]
     chapters = [Chapter("Step by step", "", steps.deciding), *chapters[:2], *plain, *chapters[2:]]
     built = Workers.local(workers).processes(call, [(chapter.build, record, bars) for chapter in chapters])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe, leading, registered
 from trackeval.metrics.classification.summary import Classification
 from trackeval.metrics.information.summary import Rate
@@ -180,21 +181,18 @@ def who(record: Record, labels: Iterable[str]) -> str:
 
 def by_statement(record: Record, statements: Iterable[tuple[str, str]]) -> list[str]:
     """(filter, sentence) pairs, with each sentence given once, after the filters that it is about."""
-    about: dict[str, list[str]] = {}
-    for label, statement in statements:
-        if statement:
-            about.setdefault(statement, []).append(label)
+    about = grouped((statement, label) for label, statement in statements if statement)
     return [f"{who(record, labels).replace('every ', 'Every ', 1)}: {text.sentence(s)}" for s, labels in about.items()]
 
 
 def by_note(record: Record, metrics: Iterable[str], defined: bool) -> list[tuple[str, str]]:
     """(the measures and filters, their note), each note once: of those with a value, or of those without."""
-    found: dict[str, list[tuple[str, str]]] = {}
-    for metric in metrics:
-        for label, scores in record.filters.items():
-            measure = scores.measures.get(metric)
-            if measure and measure.note and math.isnan(measure.value) != defined:
-                found.setdefault(measure.note, []).append((describe(metric).title, label))
+    found = grouped(
+        (measure.note, (describe(metric).title, label))
+        for metric in metrics
+        for label, scores in record.filters.items()
+        if (measure := scores.measures.get(metric)) and measure.note and math.isnan(measure.value) != defined
+    )
     rows = []
     for note, pairs in found.items():
         titles, labels = (list(dict.fromkeys(each)) for each in zip(*pairs, strict=True))

@@ -54,6 +54,12 @@ class Verdict:
     headline: str  # may be empty
     points: Sequence[tuple[str, str]] = ()
 
+    @classmethod
+    def by_topic(cls, headline: str, topics: dict[str, list[str]]) -> "Verdict":
+        """A topic is named beside the first of its sentences that is not empty."""
+        numbered = ((topic, *each) for topic, own in topics.items() for each in enumerate(filter(None, own)))
+        return cls(headline, [("" if index else topic, sentence) for topic, index, sentence in numbered])
+
 
 @dataclass(frozen=True)
 class Notice:

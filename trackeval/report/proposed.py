@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.report import measures, numbers, text
 from trackeval.report.page import Cell, Column, Table
@@ -85,10 +86,7 @@ def points(record: Record) -> dict[str, list[str]]:
     if len(rows) > _MOST_DETAILED:
         each.append(f"The table has the other {len(rows) - _MOST_DETAILED}.")
     every = judged(record)
-    losses: dict[str, list[str]] = {}
-    for row in every:
-        if row.verdict == "worse":
-            losses.setdefault(row.against, []).append(describe(row.metric).title + _by(row))
+    losses = grouped((row.against, describe(row.metric).title + _by(row)) for row in every if row.verdict == "worse")
     lost = [f"To {rival} on {listed(where)}." for rival, where in losses.items()]
     undecided = sum(row.verdict == "no verdict" for row in every)
     but = f", but {undecided} of the {len(every)} comparisons have no verdict" * bool(undecided)

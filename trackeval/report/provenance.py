@@ -3,6 +3,7 @@
 import math
 import shlex
 
+from trackeval.grouping import grouped
 from trackeval.metrics.information.summary import Grid, Rate
 from trackeval.report import figures, measures, methods, numbers, page, tables, text
 from trackeval.report.figures.lines import by_merit
@@ -14,13 +15,7 @@ from trackeval.words import listed
 def cross_check(record: Record, bars: str) -> list[Part]:
     if not record.cross_checks:
         return []
-    heads: list[Column | str] = [
-        "Filter",
-        Column("Library", words=True),
-        "Runs × steps",
-        "Largest disagreement",
-        "Allowed",
-    ]
+    library, outcome = Column("Library", words=True), Column("Outcome", words=True)
     rows = [
         [
             tables.name(record, label),
@@ -33,7 +28,7 @@ def cross_check(record: Record, bars: str) -> list[Part]:
     ]
     return [
         "A few runs of each built-in filter were repeated on independent libraries, which share no arithmetic with it.",
-        Table([*heads, Column("Outcome", words=True)], rows),
+        Table(["Filter", library, "Runs × steps", "Largest disagreement", "Allowed", outcome], rows),
     ]
 
 
@@ -78,10 +73,7 @@ def notes(record: Record, left_out: dict[str, str]) -> list[Part]:
     """`left_out` gives the reason for each absent section that no measure's own note explains."""
     gaps = measures.by_note(record, record.metrics, defined=False) + list(left_out.items())
     gaps += [(text.capital(each.title), each.note) for each in record.references if not each.measures]
-    by_reason: dict[str, list[str]] = {}
-    for what, why in gaps:
-        if why:
-            by_reason.setdefault(text.capital(text.sentence(why)), []).append(what)
+    by_reason = grouped((text.capital(text.sentence(why)), what) for what, why in gaps if why)
     parts: list[Part] = [*filter(None, (record.description, *record.notes))]
     parts += [each.note for each in measures.references(record) if ". " in each.note]  # the tables give its start
     if by_reason:

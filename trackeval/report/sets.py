@@ -1,5 +1,6 @@
 """The sections on many targets."""
 
+from trackeval.grouping import grouped
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.sets.details import DrawnRun, SetDetails
 from trackeval.report import measures, numbers, page, tables, text
@@ -99,15 +100,9 @@ def _at_cutoffs(record: Record) -> dict[str, Record]:
 
 
 def cutoff(record: Record, bars: str) -> list[Part]:
-    heads, cells = (
-        [Column(text.capital(record.subject))],
-        {label: [tables.name(record, label)] for label in record.filters},
-    )
-    for distance, there in _at_cutoffs(record).items():
-        heads.append(Column(f"Cut-off {distance}", tables.column(record, "gospa").hint))
-        for label, cell in zip(there.filters, tables.cells(there, "gospa", bars), strict=True):
-            cells[label].append(cell)
-    rows = [cells[label] for label in measures.by_merit(record)]
+    hint, results = tables.column(record, "gospa").hint, _at_cutoffs(record).items()
+    columns = [(Column(f"Cut-off {distance}", hint), tables.cells(there, "gospa", bars)) for distance, there in results]
+    heads, rows = tables.by_filter(record, columns)
     return [
         "A small cut-off rewards precise tracks, and a large one rewards the right number of them.",
         page.plot("cutoff", "How GOSPA moves with the cut-off.", figures.by_cutoff(record)),
@@ -119,10 +114,8 @@ def conditions(record: Record) -> dict[str, list[str]]:
     """What the verdict rests on, by topic."""
     if not (found := record.details(SetDetails)):
         return {}
-    used, leads = next(iter(found.values())).settings, dict[str, list[str]]()
-    for distance, there in _at_cutoffs(record).items():
-        for label in ranking.order(there, "gospa")[:1]:
-            leads.setdefault(label, []).append(distance)
+    used, results = next(iter(found.values())).settings, _at_cutoffs(record).items()
+    leads = grouped((label, distance) for distance, there in results for label in ranking.order(there, "gospa")[:1])
     said = f"This is at a cut-off of {used.cutoff:g} {tables.unit(record, 'gospa')}".strip() + "."
     if len(leads) > 1:
         each = "; ".join(f"{label} at {listed(where, 5)}" for label, where in leads.items())

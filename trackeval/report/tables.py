@@ -74,6 +74,15 @@ def key(rows: Sequence[Sequence[Cell]], bars: str) -> list[str]:
     return [sentence for sentence, used in signs.items() if used]
 
 
+def by_filter(
+    record: Record, columns: Sequence[tuple[Column, Sequence[Cell]]]
+) -> tuple[list[Column], list[list[Cell]]]:
+    """The heads, and a row for each filter in order of merit. A column has its cells in the record's order."""
+    places = {label: list(record.filters).index(label) for label in measures.by_merit(record)}
+    rows = [[name(record, label), *(cells[place] for _, cells in columns)] for label, place in places.items()]
+    return [Column(text.capital(record.subject)), *(head for head, _ in columns)], rows
+
+
 def of_measures(
     record: Record,
     metrics: Sequence[str],
@@ -85,10 +94,7 @@ def of_measures(
 ) -> Table:
     """Filters down in order of merit, measures across, then the `extra` columns. References follow where they apply."""
     metrics = measures.defined(record, *metrics)
-    heads = [Column(text.capital(record.subject)), *(column(record, m) for m in metrics)]
-    columns = [[name(record, label) for label in record.filters], *(cells(record, m, bars) for m in metrics)]
-    by_label = dict(zip(record.filters, zip(*columns, *(more for _, more in extra), strict=True), strict=True))
-    rows = [list(by_label[label]) for label in measures.by_merit(record)]
+    heads, rows = by_filter(record, [*((column(record, m), cells(record, m, bars)) for m in metrics), *extra])
     kinds = (metric if metric in registered() else metric.partition(".")[0] for metric in metrics)
     terms = {measures.title(record, kind): describe(kind).explanation for kind in kinds}
     for reference in measures.references(record):
@@ -99,7 +105,7 @@ def of_measures(
             meaning = reference.note.removeprefix(f"The {reference.title} is ").partition(". ")[0]
             terms[what] = text.capital(text.sentence(meaning))
     terms = {term: meaning for term, meaning in terms.items() if meaning}
-    return Table([*heads, *(head for head, _ in extra)], rows, title, key(rows, bars), terms, folded)
+    return Table(heads, rows, title, key(rows, bars), terms, folded)
 
 
 def headline(record: Record, bars: str = "interval", timed: bool = True, metrics: Sequence[str] = ()) -> Table:

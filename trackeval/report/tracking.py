@@ -123,8 +123,7 @@ def credibility(record: Record, bars: str) -> list[Part]:
     answers = [Cell(f"{text.capital(test.verdict)}. {test.statement}" if test else "") for test in tests]
     parts += tables.annotated(record, measures.in_section("credibility"), bars)
     if any(tests):
-        rows = dict(zip(record.filters, answers, strict=True))
-        heads = [Column(text.capital(record.subject)), Column("Does the covariance match the errors?", words=True)]
-        parts.insert(0, Table(heads, [[tables.name(record, n), rows[n]] for n in measures.by_merit(record)]))
+        head = Column("Does the covariance match the errors?", words=True)
+        parts.insert(0, Table(*tables.by_filter(record, [(head, answers)])))
     fit = measures.in_section("fit")
     return parts + tables.annotated(record, fit, bars, "Fit to the measurements, which needs no truth", folded=True)

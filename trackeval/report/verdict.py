@@ -53,12 +53,7 @@ def verdict(record: Record) -> Verdict:
     if record.proposed and (about := proposed.points(record)):
         own = {"Cost": [_cost(record, record.proposed)], "Room left": [room(record, record.proposed)]}
         topics = about | topics | own | {"How sure": [], "Information": topics["Information"][1:], "Also": []}
-    points = [
-        ("" if index else topic, sentence)
-        for topic, sentences in topics.items()
-        for index, sentence in enumerate(filter(None, sentences))
-    ]
-    return Verdict(headline(record), points)
+    return Verdict.by_topic(headline(record), topics)
 
 
 def size(record: Record) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import tomli_w
 
 from trackeval.data import Block, Estimates, Tracks, components
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.io import writing
 from trackeval.io.columns import UNNAMED_RUN, Kind
 from trackeval.io.names import as_given, in_order, listed, loosely
@@ -31,8 +31,7 @@ def replay(record: Record, run: int | str, out: Path, leave: stored.Leave, only:
     if record.unit != "run":
         raise InputError("A result from `classify` has no runs to replay.")
     for label in only:
-        if label not in record.filters:
-            raise InputError(f"The result has no filter '{label}'. {suggest(label, record.filters)}")
+        require_among(label, record.filters, f"The result has no filter '{label}'.")
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / PAGE).is_file()):
         raise InputError(f"{out} holds other files, which a replay could overwrite. Give a new folder as --out.")
     labels = list(dict.fromkeys(only or record.filters))

@@ -10,7 +10,7 @@ import numpy as np
 
 import trackeval
 from trackeval.api.result import Result
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.io.table import read_table
 from trackeval.metrics.catalogue import describe
 from trackeval.models.scenario import Scenario
@@ -44,8 +44,7 @@ def filters_of(record: Record, leave: Leave, only: Sequence[str] = ()) -> dict[s
     """The recorded filters, once any user code among them has been named and allowed."""
     specs = {}
     for label in only or record.filters:
-        if label not in record.origin.filters:
-            raise InputError(f"The result does not record a filter '{label}'. {suggest(label, record.origin.filters)}")
+        require_among(label, record.origin.filters, f"The result does not record a filter '{label}'.")
         spec = FilterSpec.checked(record.origin.filters[label], f"result.json: origin.filters.{label}")
         if spec.user_code and leave.code_folder:
             spec = spec.model_copy(update={"folder": str(leave.code_folder.resolve())})

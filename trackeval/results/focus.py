@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among, suggest
 from trackeval.metrics.catalogue import registered
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import Layout
@@ -46,8 +46,7 @@ def together(records: Sequence[Record], proposed: str | None, metrics: Names, fi
     if labels := [filters] if isinstance(filters, str) else filters:
         every = [label for record in records for label in record.filters]
         for label in labels:
-            if label not in every:
-                raise InputError(f"filters: the result has no '{label}'. {suggest(label, every)}")
+            require_among(label, every, f"filters: the result has no '{label}'.")
         records = [_only(record, labels) for record in records]
     having = _measured(records)
     for metric in comma_list(metrics):
@@ -67,8 +66,7 @@ def _checked(proposed: str | None, metrics: Names, studies: Sequence[Collection[
         if proposed and len(labels) < 2:
             raise InputError(f"proposed: '{proposed}' needs a baseline to be compared with. Add a filter.")
     for metric in comma_list(metrics):
-        if metric not in known:
-            raise InputError(f"metrics: unknown metric '{metric}'. {suggest(metric, known)}")
+        require_among(metric, known, f"metrics: unknown metric '{metric}'.")
     return Focus(proposed=proposed, metrics=list(dict.fromkeys(comma_list(metrics))))
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trackeval.data import GROUPS, Array
-from trackeval.errors import InputError, suggest
+from trackeval.errors import require_among
 from trackeval.io.result_tables import Columns, columns_of, fields_of
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.values import Curve, Measure, student
@@ -17,8 +17,7 @@ BARS = {"interval": "95% interval", "se": "one standard error", "sd": "one stand
 
 
 def check_bars(bars: str) -> None:
-    if bars not in BARS:
-        raise InputError(f"Unknown kind of error bar '{bars}'. {suggest(bars, BARS)}")
+    require_among(bars, BARS, f"Unknown kind of error bar '{bars}'.")
 
 
 def _errors_in_bar(record: Record, bars: str) -> float:

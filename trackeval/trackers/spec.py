@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from trackeval import notation
 from trackeval.data import Array, Scans
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.models.document import FieldError, Kind, overlaid, storable
 from trackeval.models.model import Model
 from trackeval.models.parameters import with_parameters
@@ -187,8 +187,7 @@ class FilterSpec(OwnSpec, Kind):
         if len(model.measured) != len(real.measured):
             raise InputError(f"{source}: sensor: must measure {', '.join(real.measured)}, as the scenario's does.")
         for name in self.only:
-            if name not in model.modes:
-                raise InputError(f"{source}: only: '{name}' is not a mode. {suggest(name, model.modes)}")
+            require_among(name, model.modes, f"{source}: only: '{name}' is not a mode.")
         return model.only(tuple(dict.fromkeys(self.only))) if self.only else model
 
     def with_formulas(self, scenario: Scenario, source: object) -> Self:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.values import Data, Layout
@@ -27,8 +27,7 @@ class GridRequest(Data):
 def check(request: GridRequest, layout: Layout) -> None:
     """Refuse a request that does not fit the layout. Cheap, so callers may do it before any work."""
     for name in (*(request.components or ()), *request.scales):
-        if name not in layout.state:
-            raise InputError(f"grid: unknown component '{name}'. {suggest(name, layout.state)}")
+        require_among(name, layout.state, f"grid: unknown component '{name}'.")
     sizes = {"d_max": request.d_max} | {f"the scale of '{name}'": s for name, s in request.scales.items()}
     for what, size in sizes.items():
         if size is not None and not 0 < size < math.inf:

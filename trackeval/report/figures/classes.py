@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.errors import InputError, suggest
+from trackeval.errors import require_among
 from trackeval.metrics.classification.summary import Classification
 from trackeval.report import measures, style, text
 from trackeval.report.charts import Axis, Chart, Line
@@ -24,8 +24,7 @@ def confusion(record: Record, filter: str | None = None) -> Chart:
     if not known:
         raise lines.nothing("classification")
     label = filter or measures.best_classifier(record)
-    if label not in known:
-        raise InputError(f"No confusion matrix for '{label}'. {suggest(label, known)}")
+    require_among(label, known, f"No confusion matrix for '{label}'.")
     table, columns = counts(known[label])
     with np.errstate(invalid="ignore"):
         shares = table / table.sum(axis=1, keepdims=True)
@@ -50,8 +49,7 @@ def roc(record: Record, positive: str | None = None) -> Chart:
     if not (known := positives(record)):
         raise lines.nothing("ROC curve")
     positive = known[-1] if positive is None else positive
-    if positive not in known:
-        raise InputError(f"No ROC curve for '{positive}'. {suggest(positive, known)}")
+    require_among(positive, known, f"No ROC curve for '{positive}'.")
     chart = Chart(Axis("False-alarm rate", margin=0.02), Axis(text.drawn(f"Hit rate for {positive}", 32)))
     found = record.details(Classification)
     for label in lines.by_merit(record, found):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trackeval.errors import InputError, suggest
+from trackeval.errors import require_among
 from trackeval.metrics.catalogue import describe
 from trackeval.report import measures, numbers, style, text
 from trackeval.report.charts import Area, Axis, Chart, Line, boxes, drawable, rule
@@ -51,8 +51,8 @@ def differences(record: Record, metric: str | None = None) -> Chart:
 
 def gaps(record: Record, metric: str, against: str | None = None) -> tuple[str, dict[str, Gap]]:
     """The filter that the others are held against, by default the leader; and each rival's gap to it, best first."""
-    if against is not None and against not in record.filters:
-        raise InputError(f"Unknown filter '{against}'. {suggest(against, record.filters)}")
+    if against is not None:
+        require_among(against, record.filters, f"Unknown filter '{against}'.")
     league = next(each for each in ranking.leagues(record) if against is None or against in each.filters)
     order = [label for label in ranking.order(league, metric) if label in measures.curves(record, metric)]
     base = against or next(iter(order), "")
@@ -91,8 +91,7 @@ def differences_by_step(
     against = text.drawn(f"{'% above' if relative else 'less'} that of {base}", 34, 1)
     chart = Chart(lines.step_axis(), Axis(f"{what}\n{against}"))
     for label in filters or alike(found)[0]:
-        if label not in found:
-            raise InputError(f"No difference by step between '{label}' and '{base}'. {suggest(label, found)}")
+        require_among(label, found, f"No difference by step between '{label}' and '{base}'.")
         gap = found[label]
         with np.errstate(all="ignore"):
             value, half = (drawable(each * (100 / gap.base if relative else 1)) for each in (gap.value, gap.half))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.errors import InputError, suggest
+from trackeval.errors import require_among
 from trackeval.report import style, text
 from trackeval.report.charts import Axis, Chart, Line, Text, boxes, drawable, rule
 from trackeval.report.figures import lines
@@ -163,8 +163,7 @@ def _times(sample: SampleRun) -> Array:
 
 def _indices(record: Record, names: Sequence[str]) -> list[int]:
     for name in names:
-        if name not in record.layout.state:
-            raise InputError(f"Unknown component '{name}'. {suggest(name, record.layout.state)}")
+        require_among(name, record.layout.state, f"Unknown component '{name}'.")
     return [record.layout.state.index(name) for name in names]
 
 

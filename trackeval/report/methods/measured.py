@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from trackeval import notation
 from trackeval.data import BATCH
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.information.summary import Grid, Rate
 from trackeval.metrics.sets.details import SetDetails
@@ -25,9 +26,7 @@ _SYMBOLS = {
 def paragraph(records: Sequence[Record], metrics: Sequence[str]) -> str:
     definitions = " ".join(dict.fromkeys(map(_definition, metrics)))
     symbols = [meaning for sign, meaning in _SYMBOLS.items() if re.search(sign, definitions)]
-    by_scenario: dict[str, list[Record]] = {}
-    for record in records:
-        by_scenario.setdefault(record.name, []).append(record)
+    by_scenario = grouped((record.name, record) for record in records)
     settings = {name: _settings(cases, metrics, definitions) for name, cases in by_scenario.items()}
     return " ".join(
         [*[f"In the measures, {notation.listed(symbols)}."] * bool(symbols), definitions, *merged(settings)]
@@ -36,10 +35,7 @@ def paragraph(records: Sequence[Record], metrics: Sequence[str]) -> str:
 
 def merged(said: Mapping[str, Iterable[str]]) -> list[str]:
     """Each scenario's sentences, each once. One that does not hold for all says where it does."""
-    where: dict[str, list[str]] = {}
-    for scenario, sentences in said.items():
-        for sentence in sentences:
-            where.setdefault(sentence, []).append(notation.name(scenario))
+    where = grouped((sentence, notation.name(scenario)) for scenario, own in said.items() for sentence in own)
     return [
         sentence
         if len(names) == len(said)
@@ -74,8 +70,7 @@ def _cells(record: Record, grid: Grid) -> str:
 
 
 def _unit(record: Record, components: Iterable[str]) -> str:
-    units = {record.layout.units.get(name, "") for name in components}
-    return f"~{notation.escaped(units.pop())}" if len(units) == 1 and all(units) else ""
+    return f"~{notation.escaped(unit)}" if (unit := record.layout.unit(components)) else ""
 
 
 def _definition(metric: str) -> str:

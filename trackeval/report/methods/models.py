@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import trackeval.trackers.families  # noqa: F401
 from trackeval import notation, words
 from trackeval.errors import InputError
+from trackeval.grouping import grouped
 from trackeval.models.equation_table import EquationTable, Step, Written
 from trackeval.models.formulas import printing
 from trackeval.models.scenario import Scenario
@@ -105,9 +106,7 @@ def _frame(scenario: Scenario) -> str:
         steps = f"{text.counted(scenario.steps, 'step')}, each of the length $T$ that was recorded"
     elif len(scenario.dt) > 1:
         steps += " in turn"
-    by_unit: dict[str, list[str]] = {}
-    for component in scenario.state:
-        by_unit.setdefault(scenario.units.get(component, ""), []).append(notation.symbol(component))
+    by_unit = grouped((scenario.units.get(each, ""), notation.symbol(each)) for each in scenario.state)
     units = [f"${', '.join(names)}$ in {notation.escaped(unit)}" for unit, names in by_unit.items() if unit]
     state = rf"$\mathbf{{x}} = {notation.vector(map(notation.symbol, scenario.state))}$"
     return f"has {steps}. Its state is {state}{f', with {listed(units)}' * bool(units)}."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackeval.errors import InputError, suggest
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.report import measures, numbers, page, proposed, style, tables, text
 from trackeval.report.charts import Axis, Chart, Line, rule
@@ -68,10 +69,8 @@ def chart(swept: Swept, metric: str, scenario: str | None) -> Chart:
 
 
 def _panels(swept: Swept, metric: str) -> list[list[Case]]:
-    found: dict[object, list[Case]] = {}
-    for case in words.having(swept, metric):
-        found.setdefault((case.scenario, case.at[2:]) if case.at else None, []).append(case)
-    return list(found.values())
+    cases = words.having(swept, metric)
+    return list(grouped(((case.scenario, case.at[2:]) if case.at else None, case) for case in cases).values())
 
 
 def _across(swept: Swept, cases: list[Case]) -> tuple[Axis, np.ndarray]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.report import cautions, measures, numbers, proposed, tables, text
 from trackeval.report.page import Cell, Column, Table, Verdict
@@ -25,25 +26,16 @@ def lead(record: Record, metric: str) -> list[Gain]:
 
 
 def verdict(swept: Swept) -> Verdict:
-    first = swept.records[0]
+    topics: dict[str, list[str]] = {}
     if len(swept.labels) == 1:
         names = [words.parameter(swept.design, place) for place in range(len(swept.design.varied))]
-        headline, topics = (
-            f"How {swept.labels[0]} depends on {listed(names) or 'the scenario'}.",
-            dict[str, list[str]](),
-        )
+        headline = f"How {swept.labels[0]} depends on {listed(names) or 'the scenario'}."
     else:
         headline, topics = _of_proposed(swept) if swept.proposed else _of_leaders(swept)
-    warned = _few(doubts(swept), _MOST_CAUTIONS, "The report")
-    topics |= {
-        "Varied": words.varied(swept.design),
-        "Rare failures": [cautions.unseen_failures(first)],
-        "Caution": warned,
-    }
-    return Verdict(
-        headline,
-        [("" if i else topic, said) for topic, each in topics.items() for i, said in enumerate(filter(None, each))],
-    )
+    topics["Varied"] = words.varied(swept.design)
+    topics["Rare failures"] = [cautions.unseen_failures(swept.records[0])]
+    topics["Caution"] = _few(doubts(swept), _MOST_CAUTIONS, "The report")
+    return Verdict.by_topic(headline, topics)
 
 
 def _few(said: list[str], most: int, rest: str) -> list[str]:
@@ -52,7 +44,7 @@ def _few(said: list[str], most: int, rest: str) -> list[str]:
 
 def _of_leaders(swept: Swept) -> tuple[str, dict[str, list[str]]]:
     def wins(winners: list[str | None], what: str) -> list[str]:
-        by_winner = _grouped(swept.cases, winners)
+        by_winner = grouped(zip(winners, swept.cases, strict=True))
         return [
             f"{f'{label} {what}' if label else 'The best is not clear'} {words.where(swept, cases)}."
             for label, cases in by_winner.items()
@@ -67,12 +59,9 @@ def _of_leaders(swept: Swept) -> tuple[str, dict[str, list[str]]]:
     ]:
         where = text.capital(words.where(swept, robust))
         topics["Accuracy"].append(f"{where}, that holds once the largest 1% of errors are left out.")
-    for metric in [
-        each for each in measures.information(swept.records[0])[:1] if each in measures.headline(swept.records[0])
-    ]:
-        topics["Information"] = wins(
-            [ranking.winner(each, metric) for each in swept.records], f"has {ranking.superlative(metric)}"
-        )
+    for metric in set(measures.information(swept.records[0])[:1]) & set(measures.headline(swept.records[0])):
+        winners = [ranking.winner(each, metric) for each in swept.records]
+        topics["Information"] = wins(winners, f"has {ranking.superlative(metric)}")
     if not everywhere:
         return "No filter is shown to be the most accurate in every case.", topics
     return (
@@ -99,14 +88,10 @@ def _of_proposed(swept: Swept) -> tuple[str, dict[str, list[str]]]:
         ]
         said += [f"{counts['no verdict']} with no verdict"] * bool(counts["no verdict"])
         tallies.append(f"Against {rival}: {listed(said)}.")
-    losses: dict[tuple[str, str], list[Case]] = {}
-    for case in cases:
-        for row in proposed.judged(case.record):
-            if row.verdict == "worse":
-                losses.setdefault((row.against, describe(row.metric).title), []).append(case)
-    by_place: dict[tuple[str, str], list[str]] = {}
-    for (rival, title), found_in in sorted(losses.items(), key=lambda item: item[0][1] not in by):
-        by_place.setdefault((rival, words.where(swept, found_in)), []).append(title)
+    defeats = ((row, case) for case in cases for row in proposed.judged(case.record) if row.verdict == "worse")
+    losses = grouped(((row.against, describe(row.metric).title), case) for row, case in defeats)
+    ordered = sorted(losses, key=lambda loss: loss[1] not in by)
+    by_place = grouped(((rival, words.where(swept, losses[rival, title])), title) for rival, title in ordered)
     told = [f"To {rival} on {listed(titles)} {place}." for (rival, place), titles in by_place.items()]
     return headline, {
         "Baselines": tallies,
@@ -115,30 +100,23 @@ def _of_proposed(swept: Swept) -> tuple[str, dict[str, list[str]]]:
     }
 
 
-def _grouped(cases: Sequence[Case], keys: Sequence[str | None]) -> dict[str | None, list[Case]]:
-    found: dict[str | None, list[Case]] = {}
-    for case, key in zip(cases, keys, strict=True):
-        found.setdefault(key, []).append(case)
-    return found
-
-
 def _by_baseline(rows: Sequence[Gain]) -> dict[str, list[Gain]]:
-    return {
-        rival: [row for row in rows if row.against == rival] for rival in dict.fromkeys(row.against for row in rows)
-    }
+    return grouped((row.against, row) for row in rows)
 
 
 def doubts(swept: Swept) -> list[str]:
     """Every case's notices and cautions, each once, with where it holds."""
-    found: dict[str, list[Case]] = {}
-    for case in swept.cases:
-        record = case.record
+
+    def of(record: Record) -> list[str]:
         rare = cautions.rare_failures(record).removeprefix(cautions.unseen_failures(record)).strip()
-        for said in filter(
-            None,
-            [*cautions.notices(record), *cautions.in_brief(record), rare * ("†" in rare), cautions.lost_tracks(record)],
-        ):
-            found.setdefault(said, []).append(case)
+        return [
+            *cautions.notices(record),
+            *cautions.in_brief(record),
+            rare * ("†" in rare),
+            cautions.lost_tracks(record),
+        ]
+
+    found = grouped((said, case) for case in swept.cases for said in of(case.record) if said)
     return [f"{text.capital(words.where(swept, cases))}: {said}" for said, cases in found.items()]
 
 

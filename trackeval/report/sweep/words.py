@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trackeval.grouping import grouped
 from trackeval.report import measures, proposed
 from trackeval.results.sweeps import Case, Design, Swept
 from trackeval.trackers.spec import belongs_to_filter
@@ -54,11 +55,9 @@ def varied(design: Design, paths: bool = True) -> list[str]:
 def where(swept: Swept, cases: Sequence[Case]) -> str:
     if len(cases) == len(swept.records):
         return "in every case"
-    design, alike = swept.design, dict[str, list[str]]()
-    for scenario in dict.fromkeys(case.scenario for case in cases):
-        found = [case.at for case in cases if case.scenario == scenario]
-        every = [at for name, at in design.points() if name == scenario]
-        alike.setdefault(_places(design, found, every), []).append(scenario)
+    design, every = swept.design, grouped(swept.design.points())
+    found = grouped((case.scenario, case.at) for case in cases)
+    alike = grouped((_places(design, own, every[scenario]), scenario) for scenario, own in found.items())
     return "; ".join(
         places
         if len(names) == len(design.scenarios)

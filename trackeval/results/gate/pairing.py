@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from trackeval.errors import InputError, suggest
+from trackeval.errors import InputError, require_among
 from trackeval.metrics.information.summary import Grid
 from trackeval.results.gate.baseline import Baseline
 
@@ -76,8 +76,7 @@ def paired_filters(old: Baseline, new: Baseline, only: Sequence[str]) -> dict[st
     if len(old.filters) == len(new.filters) == 1 and set(only) <= {*old.filters, *new.filters}:
         return dict(zip(new.filters, old.filters, strict=True))
     for label in only:
-        if label not in old.filters:
-            raise InputError(f"The baseline has no filter '{label}'. {suggest(label, old.filters)}")
+        require_among(label, old.filters, f"The baseline has no filter '{label}'.")
     labels = list(only or old.filters)
     if missing := [label for label in labels if label not in new.filters]:
         raise InputError(

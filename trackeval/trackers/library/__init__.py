@@ -11,7 +11,7 @@ from importlib import import_module
 import numpy as np
 
 from trackeval.data import Array, Estimates
-from trackeval.errors import InputError, suggest
+from trackeval.errors import require_among
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.equation import Undefined
 from trackeval.models.model import Model
@@ -25,8 +25,7 @@ LIBRARIES = ("filterpy", "stonesoup")
 
 def recursion(name: str) -> Recursion:
     """The back end on that library, which loads when the back end is first called."""
-    if name not in LIBRARIES:
-        raise InputError(f"unknown back end '{name}'. {suggest(name, LIBRARIES)}")
+    require_among(name, LIBRARIES, f"unknown back end '{name}'.")
     return partial(_track, name)
 
 
@@ -40,8 +39,7 @@ def _track(
     diagnostics: bool,
 ) -> Estimates:
     library = import_module(f"{__name__}.on_{name}")
-    if design.rule not in library.RULES:
-        raise InputError(f"rule: {name} has no '{design.rule}'. {suggest(design.rule, library.RULES)}")
+    require_among(design.rule, library.RULES, f"rule: {name} has no '{design.rule}'.")
     steps = KalmanSteps(library.RULES[design.rule](design, len(model.state)), design.rule != "ekf")
     has_imm = name == "filterpy" and design.reduction == Reduction.MIX and len(model.modes) > 1
     follow = library.follow_imm if has_imm else bank.follow
