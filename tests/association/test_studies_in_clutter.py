@@ -9,6 +9,7 @@ import tomli_w
 from scenes import SQUARE, assert_same_tracks, many, scans_of, scene
 
 import trackeval
+from trackeval.metrics.catalogue import describe
 from trackeval.presets import FILTERS
 
 EXAMPLES = FILTERS / "examples"
@@ -198,3 +199,13 @@ def test_an_interrupted_study_of_a_user_s_tracker_resumes(tmp_path, monkeypatch)
         study(checkpoints=tmp_path / "saved", on_progress=interrupt)
     assert any((tmp_path / "saved").rglob("runs-*"))
     assert values(study(checkpoints=tmp_path / "saved"), "tgospa") == values(study(), "tgospa")
+
+
+def test_distances_are_on_the_position_however_its_group_is_spelt():
+    units = {"x": "m", "y": "m", "vx": "m/s", "vy": "m/s"}
+    usual, capital = (
+        trackeval.compare(many(groups={name: ["x", "y"]}, units=units), "gnn", runs=3, cross_check=False, workers=1)
+        for name in ("position", "Position")
+    )
+    assert capital.measure("gnn", "gospa").value == usual.measure("gnn", "gospa").value
+    assert describe("gospa", capital.record.layout).unit == "m"

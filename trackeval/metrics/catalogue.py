@@ -47,7 +47,8 @@ def describe(metric: str, layout: Layout | None = None) -> Metric:
     name, _, suffix = (metric, "", "") if metric in known else metric.partition(".")
     found = known.get(name) or signed(name, "", None)
     if layout and found.state_unit:
-        members = layout.groups.get(suffix or found.group) or ((suffix,) if suffix in layout.state else layout.state)
+        whole = layout.position() if found.on_position else layout.state
+        members = layout.groups.get(suffix) or ((suffix,) if suffix in layout.state else whole)
         if (unit := layout.unit(members)) and found.squared:
             unit = f"{unit}²" if unit.isalpha() else f"({unit})²"
         found = replace(found, unit=unit)

@@ -40,7 +40,7 @@ class Metric:
     percent: bool = False  # shown as a percentage
     state_unit: bool = False  # it has the unit of the components that its suffix names
     squared: bool = False  # or rather the square of that unit
-    group: str = ""  # the components whose unit it has where there is no suffix; by default the whole state
+    on_position: bool = False  # where there is no suffix, it has the unit of the position, and not of the whole state
     summed: bool = False  # a sum over runs, which grows with their number
     definition: str = ""  # for a paper, in LaTeX and the symbols of `report/methods/measured.py`; else the explanation
     on_grid: bool = False  # it counts cells, so rounding can move it

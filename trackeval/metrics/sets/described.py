@@ -8,7 +8,7 @@ from trackeval.metrics.interface import Metric, in_section, share
 
 def _distance(title: str, explanation: str, margin: str = "off", headline: int = 0, **more: Any) -> Metric:
     more |= {"margin": margin, "headline": headline}
-    return Metric(title, explanation, "lower", state_unit=True, group="position", **more)
+    return Metric(title, explanation, "lower", state_unit=True, on_position=True, **more)
 
 
 def _parts(name: str, title: str, **parts: str) -> dict[str, Metric]:
@@ -37,7 +37,7 @@ METRICS = (
             headline=1,
             role="accuracy",
             state_unit=True,
-            group="position",
+            on_position=True,
             definition=r"The generalised optimal sub-pattern assignment metric (GOSPA) \cite{rahmathullah2017}, "
             r"with $\alpha = 2$, is \[\Bigl\langle\min_\theta \sum_{(i,j) \in \theta} d_{ij}^p + "
             r"\frac{c^p}{2} \bigl(|X| + |Y| - 2|\theta|\bigr)\Bigr\rangle^{1/p},\] where $\theta$ "
@@ -154,7 +154,7 @@ METRICS = (
             "MOTP",
             "Mean distance of the matches. Not ranked.",
             state_unit=True,
-            group="position",
+            on_position=True,
             definition=r"Multiple object tracking precision (MOTP) \cite{bernardin2008} is the mean of $d_{ij} "
             r"\leq D$ over the matches.",
         ),

@@ -9,7 +9,7 @@ from trackeval.errors import InputError
 from trackeval.metrics import curves
 from trackeval.metrics.sets import clear, details, gospa, identity, matched
 from trackeval.metrics.sets.scene import Scene, Tallies, TooManyPairsError
-from trackeval.metrics.sets.settings import CUTOFF_FACTORS, EXISTS, SetSettings, position_of
+from trackeval.metrics.sets.settings import CUTOFF_FACTORS, EXISTS, SetSettings
 from trackeval.metrics.sets.trajectory import trajectory_gospa
 from trackeval.metrics.settings import Settings
 
@@ -36,7 +36,7 @@ def observe(settings: Settings, block: Block, tracks: Tracks) -> SeenSets:
         tracks = tracks.where(~(tracks.existence < EXISTS))
     if not counted.all():
         targets, tracks = (each.where(counted.ravel()[each.frames()]) for each in (targets, tracks))
-    scene, c, p = Scene(targets, tracks, position_of(settings.layout)), sets.cutoff, sets.order
+    scene, c, p = Scene(targets, tracks, settings.layout.position()), sets.cutoff, sets.order
 
     pairs, chosen = gospa.assigned(scene, c, p)
     found, errors = matched.on_matched(settings.layout, pairs, chosen)

@@ -14,7 +14,7 @@ from trackeval.metrics.sets import finishing, matched, observing
 from trackeval.metrics.sets.described import METRICS
 from trackeval.metrics.sets.details import WORST, DrawnRun, SetDetails, WorstTarget
 from trackeval.metrics.sets.observing import BY_STEP, SeenSets, add_up
-from trackeval.metrics.sets.settings import SetSettings, position_of
+from trackeval.metrics.sets.settings import SetSettings
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums, added
 from trackeval.metrics.values import Curve, Data, Measure, Part, jackknife
@@ -123,7 +123,7 @@ def _curve(sums: Sums, name: str, root: float, steps: int) -> Curve:
 
 def _notes(settings: Settings, sets: SetSettings) -> list[str]:
     notes = [
-        f"Distances are Euclidean, on {', '.join(position_of(settings.layout))}. The cut-off is {sets.cutoff:g}, the "
+        f"Distances are Euclidean, on {', '.join(settings.layout.position())}. The cut-off is {sets.cutoff:g}, the "
         f"order {sets.order:g}, the switch cost {sets.switch_cost:g} and the match distance {sets.match:g}.",
         "The measures mi and beta are for one target. With many, identity_mi is the information in the identities.",
     ]

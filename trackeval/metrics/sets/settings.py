@@ -4,7 +4,7 @@ import math
 from numbers import Real
 
 from trackeval.errors import InputError
-from trackeval.metrics.values import Data, Layout
+from trackeval.metrics.values import Data
 
 # A track with a lower probability of existence is not a report.
 EXISTS = 0.5
@@ -36,8 +36,3 @@ class SetSettings(Data):
         if not isinstance(order, Real) or not 1 <= order <= _HIGHEST_ORDER:
             raise InputError(f"order: must be a number from 1 to {_HIGHEST_ORDER}, but is {order!r}.")
         return cls(cutoff=cutoff, order=order, switch_cost=switch_cost, match=match)
-
-
-def position_of(layout: Layout) -> tuple[str, ...]:
-    """The components that distances are taken on."""
-    return layout.groups.get("position", layout.state)

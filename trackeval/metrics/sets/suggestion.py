@@ -5,7 +5,6 @@ import numpy as np
 from trackeval.data import Tracks
 from trackeval.errors import InputError
 from trackeval.metrics.sets.scene import Scene
-from trackeval.metrics.sets.settings import position_of
 from trackeval.metrics.values import Layout
 
 _FRAMES = 200
@@ -14,7 +13,7 @@ _TIMES_THE_ERROR = 5
 
 def no_cutoff(compared: list[tuple[Tracks, Tracks]], layout: Layout) -> InputError:
     """`compared` has the targets and the tracks for each tracker."""
-    position = position_of(layout)
+    position = layout.position()
     error = max(_typical_error(Scene(*each, position)) for each in compared)
     message = (
         "There are many targets or tracks, and scoring them needs a cut-off: the distance at which a track no longer "

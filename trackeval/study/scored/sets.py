@@ -15,7 +15,7 @@ from trackeval.io.names import as_given, fold, listed
 from trackeval.io.objects import EXISTENCE, IDENTITY, ObjectRows, as_tracks, holds_many, read_objects
 from trackeval.io.rows import Rows, check_size
 from trackeval.metrics import scoring
-from trackeval.metrics.sets.settings import EXISTS, SetSettings, position_of
+from trackeval.metrics.sets.settings import EXISTS, SetSettings
 from trackeval.metrics.sets.suggestion import no_cutoff
 from trackeval.metrics.values import Layout
 from trackeval.metrics.window import Window
@@ -68,7 +68,7 @@ def are_many(sources: Sources) -> bool:
 
 def score_sets(sources: Sources, request: SetRequest) -> Record:
     """The record's origin holds only the hash of the truth."""
-    components, position = sources.components, position_of(request.layout)
+    components, position = sources.components, request.layout.position()
     notes = [f"The state that is scored: {listed(components.names, 32)}.", *sources.notes]
     values, modes = components.read(sources.truth), tuple[str, ...]()
     if sources.truth.find("mode"):
