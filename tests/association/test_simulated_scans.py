@@ -101,3 +101,22 @@ def test_a_run_is_the_same_in_any_block(name):
 def test_bad_scenarios(keys, said):
     with pytest.raises(trackeval.InputError, match=said):
         many(**keys)
+
+
+@pytest.mark.parametrize("targets", [{}, {"targets": {"known": [{}]}}], ids=["one", "many"])
+@pytest.mark.parametrize(
+    ("f", "h", "said"),
+    [
+        ("x - sqrt({})", "x", r"made: at step \d+, modes\[0\].f"),
+        ("x - 1", "sqrt({})", r"measured: at step \d+, sensor.h"),
+    ],
+)
+def test_a_truth_that_leaves_a_domain_is_refused_with_the_cause_and_the_remedy(targets, f, h, said):
+    def simulated(argument):
+        keys = {"modes": [{"name": "fall", "f": f.format(argument), "Q": [[0.01]]}], "state": ["x"], "steps": 10}
+        keys |= {"sensor": {"h": h.format(argument), "sigma": 1}, "prior": {"mean": [20], "variances": [30]}}
+        return trackeval.simulate(keys | targets, runs=100, seed=3)
+
+    with pytest.raises(trackeval.InputError, match=rf"run \d+ cannot be {said}\[0\]: sqrt\(x\) .* x = -.* seed 3.*max"):
+        simulated("x")
+    assert simulated("max(x, 0)").given.shape == (100, 10, 1)

@@ -13,7 +13,7 @@ from trackeval.models.formulas.parsing import wrap
 from trackeval.models.model import Model
 from trackeval.models.roots import square_root
 from trackeval.models.scenario import Scenario
-from trackeval.models.streams import Streams, student
+from trackeval.models.streams import Streams, outside_domain, student
 
 
 class Lives(NamedTuple):
@@ -64,7 +64,11 @@ class ManyTruth:
         last = np.array([min(each.last or steps, steps) for each in self.scripted])[number] if self.scripted else end
         kept = np.flatnonzero((step >= first[target]) & (step < last[target]))
         if not (np.abs(state[kept]) < 1e150).all():
-            raise InputError(f"{self.scenario.name}: modes: a true state overflows, or leaves a formula's domain.")
+            row = kept[(np.abs(state[kept]) < 1e150).all(axis=1).argmin()]
+            if np.isfinite(state[row]).all():
+                raise InputError(f"{self.scenario.name}: modes: a true state overflows. Is an F unstable?")
+            cause = self.model.motions[mode[row]].fault(state[row - 1], self.model.clock.take(step[row]))
+            raise InputError(f"{self.scenario.name}: {outside_domain(streams, run[target[row]], 'made', cause)}")
         return Tracks.of_rows(
             streams.runs, steps, (run[target] * steps + step)[kept], mean=state[kept], id=number[target][kept],
             mode_probabilities=np.eye(len(self.model.modes))[mode[kept]], state=self.model.state,

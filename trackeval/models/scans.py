@@ -7,7 +7,7 @@ from trackeval.errors import InputError
 from trackeval.models.formulas.parsing import wrap
 from trackeval.models.model import Model
 from trackeval.models.roots import square_root
-from trackeval.models.streams import Streams, student
+from trackeval.models.streams import Streams, outside_domain, student
 
 
 def detect(model: Model, targets: Tracks, streams: Streams, observations: int) -> Scans:
@@ -28,8 +28,7 @@ def detect(model: Model, targets: Tracks, streams: Streams, observations: int) -
     if not np.isfinite(z).all():
         row = np.isfinite(z).all(axis=1).argmin()
         cause = model.sensors[mode[row]].fault(targets.mean[row], model.clock.take(frame[row] % targets.steps))
-        run = streams.first_run + frame[row] // targets.steps
-        raise InputError(f"a target of run {run} cannot be measured: {cause}.")
+        raise InputError(outside_domain(streams, frame[row] // targets.steps, "measured", cause))
     missed = np.concat(seen) >= [each.detection for each in model.detectors]
     z[missed[:, model.sensors[0].source]] = np.nan
     return Scans.of_rows(targets.runs, targets.steps, frame, z, model.sensors[0].source)

@@ -15,7 +15,7 @@ from trackeval.models.lives import ManyTruth
 from trackeval.models.roots import square_root
 from trackeval.models.scans import detect, with_clutter
 from trackeval.models.scenario import Scenario
-from trackeval.models.streams import SHORT, Streams
+from trackeval.models.streams import SHORT, Streams, outside_domain
 from trackeval.models.truth import Truth
 
 # The keys that shape truth and measurements.
@@ -76,7 +76,7 @@ class Simulator:
             run, step = np.argwhere(~np.isfinite(exact).all(axis=-1))[0]
             sensor = self.model.sensors[0 if modes is None else modes[run, step]]
             cause = sensor.fault(states[run, step], self.model.clock.take(step))
-            raise InputError(f"{self.scenario.name}: the truth of run {first_run + run} cannot be measured: {cause}.")
+            raise InputError(f"{self.scenario.name}: {outside_domain(streams, run, 'measured', cause)}")
         detection = np.array([table.detection for table in self.scenario.sensor_tables().values()])
         if (detection < 1).any():
             missed = streams.uniform("detection", streams.steps, len(detection)) >= detection

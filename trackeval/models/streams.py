@@ -58,3 +58,12 @@ def student(generator: Generator, freedom: float | None, rows: int, size: int) -
     """Rows of white noise with variance 1: Student's t, or with no degrees of freedom, Gaussian."""
     white = generator.standard_normal((rows, size))
     return white * np.sqrt((freedom - 2) / generator.chisquare(freedom, (rows, 1))) if freedom else white
+
+
+def outside_domain(streams: Streams, run: int, what: str, cause: str) -> str:
+    """Why a scenario is refused. Its truth is no filter's failure, and the runs that stay inside follow another law."""
+    return (
+        f"the truth of run {streams.first_run + run} cannot be {what}: {cause}. That run is of seed {streams.seed}, "
+        "and may be one that a study adds for its checks. Leaving it out would bias the study, so keep the truth "
+        "inside the domain: narrow the prior or the noise, or guard the formula, as in sqrt(max(x, 0))."
+    )

@@ -12,7 +12,7 @@ from trackeval.models.motion import Motion
 from trackeval.models.roots import square_root
 from trackeval.models.scenario import Scenario
 from trackeval.models.sensor import axes_of
-from trackeval.models.streams import Streams
+from trackeval.models.streams import Streams, outside_domain
 
 
 class Truth:
@@ -51,18 +51,18 @@ class Truth:
             kernel = trajectories(n, motions.compiled_in)
             kernel(start.T, motion.astype(float), np.moveaxis(noise, 0, -1), motions, self.roots, states)
         if not (np.abs(states[-1]) < 1e150).all():
-            raise InputError(f"{self.scenario.name}: {self._fault(start, states, motion, streams.first_run)}")
+            raise InputError(f"{self.scenario.name}: {self._fault(start, states, motion, streams)}")
         states[:, self.model.angles] = wrap(states[:, self.model.angles])
         modes = motion if self.script is None else self.labels[motion]
         return self.placed(runs_first(states), start, streams), modes.T
 
-    def _fault(self, start: Array, states: Array, motion: Array, first_run: int) -> str:
+    def _fault(self, start: Array, states: Array, motion: Array, streams: Streams) -> str:
         step, run = np.argwhere(~(np.abs(states) < 1e150).all(axis=1))[0]
         if np.isfinite(states[step, :, run]).all():
             return "modes: the true state overflows. Is an F unstable?"
         before = states[step - 1, :, run] if step else start[run]
         cause = self.motions[motion[step, run]].fault(before, self.model.clock.take(step))
-        return f"the truth of run {first_run + run} cannot be made: {cause}."
+        return outside_domain(streams, run, "made", cause)
 
     def starts(self, streams: Streams) -> Array:
         """(run, component) at step 0, before it is placed."""
