@@ -163,10 +163,14 @@ def _is_tracker(value: Any) -> bool:
 
 
 def _names(key: str, *holders: Any) -> tuple[str, ...]:
-    given = (each.get(key) if isinstance(each, dict) else getattr(each, key, None) for each in holders)
-    return tuple(map(str, next((each for each in given if each is not None), ())))
+    for each in holders:
+        if (names := each.get(key) if isinstance(each, dict) else getattr(each, key, None)) is not None:
+            return tuple(map(str, names))
+    return ()
 
 
 def _named(estimates: Estimates | Tracks, *holders: Any) -> Estimates | Tracks:
     state, modes = _names("state_names", *holders), _names("mode_names", *holders)
+    if not (state or modes):
+        return estimates
     return replace(estimates, state=estimates.state or state, modes=estimates.modes or modes)

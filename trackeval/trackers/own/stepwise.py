@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +52,7 @@ def follow(tracker: Any, model: TrackerModel, measurements: Array | Scans, state
         raise Failed(f"step {len(kept) + 1}: {describe(error)}") from None
     if returned:
         kept = _chosen(kept, returned, corrected, [z is not None for _, z in steps_of(model, measurements)])
-    return replace(_gather(kept), extras=dict(extras))
+    return _gather(kept, dict(extras))
 
 
 def _chosen(kept: list[Parts], returned: dict[int, Parts], corrected: bool | None, updated: Any) -> list[Parts]:
@@ -107,10 +106,10 @@ def collect(reports: Iterable[Parts]) -> Estimates:
             steps.append(copied(report))
     except (Exception, SystemExit) as error:
         raise Failed(f"step {len(steps) + 1}: {describe(error)}") from None
-    return _gather(steps)
+    return _gather(steps, {})
 
 
-def _gather(reports: list[Parts]) -> Estimates:
+def _gather(reports: list[Parts], extras: dict[str, Array]) -> Estimates:
     """One run, with each step's numbers in a flat row. A mean of None is a step without an estimate."""
     steps = [step for step, report in enumerate(reports) if report[0] is not None]
     if not steps:
@@ -128,7 +127,7 @@ def _gather(reports: list[Parts]) -> Estimates:
         whole[0, steps] = table
         return whole
 
-    return Estimates(by_step(mean), by_step(covariance), by_step(probabilities))
+    return Estimates(by_step(mean), by_step(covariance), by_step(probabilities), extras=extras)
 
 
 def _table(rows: tuple[Any, ...], steps: list[int], what: str) -> Any:
