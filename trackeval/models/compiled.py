@@ -22,8 +22,7 @@ class Tabulated:
         if any(each.varies for each in equations):
             self.steps, row = clock, np.arange(len(clock.dt))
         else:
-            _, first, row = np.unique(clock.dt, return_index=True, return_inverse=True)
-            self.steps = clock.take(first)
+            self.steps, row = clock.distinct()
         self.equations, rows = equations, len(self.steps.dt)
         when = self.steps if rows > 1 else next(self.steps.each())  # an equation remembers single steps
 

@@ -150,7 +150,7 @@ class Equation:
 
     def check_at(self, clock: Step) -> None:
         """Raises a `FieldError` unless all that the state does not enter is sound at these steps."""
-        clock = clock if self.varies else clock.take(np.unique(clock.dt, return_index=True)[1])
+        clock = clock if self.varies else clock.distinct()[0]
         for part in self.parts:
             with FieldError.within(part.place):
                 part.table.check_at(self.known(part, clock))

@@ -24,6 +24,12 @@ class Step(NamedTuple):
     def take(self, index: Any) -> "Step":
         return Step(*(part[index] for part in self))
 
+    def distinct(self) -> tuple["Step", Array]:
+        """The first step of each length, and for every step the place of its length among those."""
+        even = (self.dt == self.dt[:1]).all()  # sorting a million takes 20 ms
+        _, first, place = np.unique(self.dt[:1] if even else self.dt, return_index=True, return_inverse=True)
+        return self.take(first), np.zeros(len(self.dt), int) if even else place
+
     def each(self) -> Iterator["Step"]:
         return map(Step, *(part.tolist() for part in self))
 

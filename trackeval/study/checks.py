@@ -7,7 +7,7 @@ code and libraries, and only if the compiled filter, run anew, gives the same es
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from trackeval.errors import CrossCheckError
 from trackeval.io.atomic import replacing
 from trackeval.metrics.values import Data
 from trackeval.models.document import storable
+from trackeval.models.simulation import Simulator
 from trackeval.results.origin import installation
 from trackeval.results.record import CrossCheck
 from trackeval.study.definition import Study
@@ -86,5 +87,5 @@ def cross_checks(study: Study) -> list[CrossCheck]:
     """On runs of their own, since a filter that is right stays so with another seed."""
     if not (filters := [each for each in study.filters if each.compiled and study.options.cross_check]):
         return []
-    runs = replace(study, seed=0).simulator.opening.block(0, min(study.runs, _OFFERED_RUNS))
+    runs = Simulator(study.simulator.opening.scenario, seed=0).block(0, min(study.runs, _OFFERED_RUNS))
     return [check for each in filters for check in _Subject(study, each, runs.given[:, _OFFERED_STEPS]).checks()]
