@@ -1,5 +1,7 @@
 """Faults that users of other tools have met."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -92,6 +94,25 @@ def test_a_diffuse_prior_loses_no_accuracy():
     document = trackeval.load_scenario("example5").document()
     scenario = document | {"prior": {"variances": [1e14, 1]}, "sensor": {"H": [[1, 0]], "R": [[1e-4]]}}
     assert trackeval.track(scenario, [[[3.0]]], "kf-move").covariance[0, 0, 0, 0] == pytest.approx(1e-4, rel=1e-6)
+
+
+@pytest.mark.parametrize("times_R", [1, 900, 1100, 1e6, 1e12, 1e18])
+def test_the_update_is_accurate_however_large_the_prior(times_R):
+    document = trackeval.load_scenario("example5").document()
+    document["prior"]["covariance"] = (times_R * np.array([[1, 0.3], [0.3, 1]])).tolist()
+    found = trackeval.track(document, np.ones((1, 1, 1)), "kf-hold").covariance[0, 0]
+    exactly = np.vectorize(Fraction)
+    P = exactly(document["prior"]["covariance"]) + exactly(document["modes"][0]["Q"])
+    np.testing.assert_allclose(found, (P - np.outer(P[0], P[0]) / (P[0, 0] + 1)).astype(float), rtol=1e-12)
+
+
+def test_a_run_that_needs_josephs_form_changes_no_bit_of_its_neighbours():
+    z = trackeval.simulate("example5", 2).measurements
+    alone = trackeval.track("example5", z[:1], "imm")
+    z[1, 10:100] = np.nan
+    together = trackeval.track("example5", z, "imm")
+    assert together.covariance[1, 99, 0, 0] > 1e4
+    np.testing.assert_array_equal(together.covariance[0], alone.covariance[0])
 
 
 @pytest.mark.parametrize("filter", ["imm", "mht2"])

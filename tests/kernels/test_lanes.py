@@ -62,6 +62,12 @@ def test_a_part_of_a_vector_is_stored_and_no_more(runs):
     assert (memory[6 * runs :] == 7).all()
 
 
+@pytest.mark.parametrize("stride", [1, 3, -1])
+def test_runs_are_loaded_with_any_stride(stride):
+    x = RANDOM.normal(size=3 * (2 * WIDTH + 5))[::stride]
+    np.testing.assert_array_equal(functions(x)["exp"], functions(x.copy())["exp"])
+
+
 @given(st.data())
 def test_the_network_selects_the_rank(data):
     capacity = data.draw(st.integers(1, 80))

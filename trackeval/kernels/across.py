@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from trackeval.kernels.lanes import WIDTH, intrinsic, lanes
+from trackeval.kernels.lanes import WIDTH, intrinsic, lanes, mask
 
 
 def _folded(combine: Callable[..., Any]) -> Callable[..., float]:
@@ -26,3 +26,13 @@ def _folded(combine: Callable[..., Any]) -> Callable[..., float]:
 sum_of = _folded(lambda builder, a, b: builder.fadd(a, b))
 largest_of = _folded(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 first_of = _folded(lambda builder, a, b: a)
+
+
+@intrinsic
+def anywhere(typing: Any, condition: Any) -> Any:
+    """Whether it holds in any lane. Use it only to skip work that would change no lane, or runs sway each other."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(WIDTH)))
+
+    return types.boolean(mask), emit

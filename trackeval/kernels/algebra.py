@@ -28,6 +28,21 @@ def copy_matrix(source: Matrix, target: Matrix) -> None:
 
 
 @inlined
+def clear(A: Matrix) -> None:
+    for i in range(len(A)):
+        for j in range(len(A[0])):
+            A[i, j] = -0.0  # the one number whose addition the compiler may drop
+
+
+@inlined
+def mirror(P: Matrix) -> None:
+    """Makes P symmetric, from its lower triangle."""
+    for i in range(len(P)):
+        for j in range(i):
+            P[j, i] = P[i, j]
+
+
+@inlined
 def ldl(P: Matrix, L: Matrix, D: Vector, inverse_D: Vector, negligible: float) -> None:
     """P = L D L', with L's entries below its diagonal of ones. A pivot within that share of P's own entry is 0."""
     for j in range(len(P)):

@@ -25,14 +25,16 @@ _INDEX, _DOUBLE = cgutils.intp_t, ir.DoubleType()
 
 
 class FixedType(types.Type):
-    """A pointer to lanes in C order. A first size of 0 means that it is not known."""
+    """A pointer to lanes, or to plain numbers, in C order. A first size of 0 means that it is not known."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        super().__init__(f"Lanes{list(shape)}")
+    def __init__(self, shape: tuple[int, ...], item: types.Type = lanes) -> None:
+        self.shape, self.item = shape, item
+        super().__init__(f"{item}{list(shape)}")
 
 
-register_model(FixedType)(lambda manager, type_: models.PrimitiveModel(manager, type_, VECTOR.as_pointer()))
+register_model(FixedType)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, manager[type_.item].get_value_type().as_pointer())
+)
 
 
 def vector(size: int) -> Vector:
@@ -74,11 +76,18 @@ def _length(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _INDEX(signature.args[0].shape[0])
 
 
-def workspace(*shape: int) -> Array:
-    """Room for lanes outside the stack, aligned as vector loads need."""
-    raw = np.zeros((prod(shape) + 1) * WIDTH)
+def aligned(*shape: int) -> Array:
+    """Uninitialised, and starting where a vector can be loaded in one piece."""
+    raw = np.empty(prod(shape) + WIDTH)
     start = -raw.ctypes.data % _BYTES // 8
-    return raw[start : start + prod(shape) * WIDTH].reshape(*shape, WIDTH)
+    return raw[start : start + prod(shape)].reshape(shape)
+
+
+def workspace(*shape: int) -> Array:
+    """Room for lanes outside the stack."""
+    room = aligned(*shape, WIDTH)
+    room.fill(0)
+    return room
 
 
 @intrinsic
@@ -89,6 +98,17 @@ def view(typing: Any, buffer: Any, like: Any) -> Any:
         return builder.bitcast(context.make_array(buffer)(context, builder, values[0]).data, VECTOR.as_pointer())
 
     return FixedType((0, *getattr(like, "shape", ())))(buffer, like), emit
+
+
+@intrinsic
+def entry(typing: Any, table: Any, index: Any, like: Any) -> Any:
+    """That item of a NumPy array, counted in C order. With the known shape of `like`, finding it costs one addition."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = context.make_array(table)(context, builder, values[0]).data
+        return builder.gep(start, [builder.mul(values[1], _INDEX(prod(like.shape)))], inbounds=True)
+
+    return (FixedType(like.shape, table.dtype)(table, types.intp, like), emit) if table.layout == "C" else None
 
 
 @intrinsic
@@ -107,7 +127,7 @@ def _type_item(context: Any) -> Any:
         if not isinstance(array, FixedType):
             return None
         rest = array.shape[len(_parts(index)) :]
-        return FixedType(rest) if rest else lanes
+        return FixedType(rest, array.item) if rest else array.item
 
     return item
 
@@ -144,7 +164,7 @@ def _gathered(builder: Any, places: list[Any]) -> Any:
 @lower_builtin(operator.getitem, FixedType, types.Any)
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     places = _places(context, builder, signature, values)
-    if signature.return_type != lanes:
+    if isinstance(signature.return_type, FixedType):
         return places[0]
     return builder.load(places[0]) if len(places) == 1 else _gathered(builder, places)
 
@@ -170,16 +190,38 @@ def _row(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, 
     return pointer, cgutils.unpack_tuple(builder, array.strides)[-1], left
 
 
+def _prefetch(builder: Any, pointer: Any, to_write: int) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (to_write, 3, 1))])
+
+
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """WIDTH runs from `array[index]` on, with any strides. Past the last run, that one repeats."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, stride, left = _row(context, builder, signature, values)
-        start, last = builder.bitcast(pointer, cgutils.voidptr_t), builder.sub(left, _INDEX(1))
-        runs = [builder.select(builder.icmp_signed("<", _INDEX(i), last), _INDEX(i), last) for i in range(WIDTH)]
-        places = [builder.gep(start, [builder.mul(run, stride)]) for run in runs]
-        return _gathered(builder, [builder.bitcast(place, pointer.type) for place in places])
+        value, last = cgutils.alloca_once(builder, VECTOR), builder.sub(left, _INDEX(1))
+
+        def place(run: Any) -> Any:
+            return cgutils.pointer_add(builder, pointer, builder.mul(run, stride))
+
+        with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
+            with whole, builder.if_else(builder.icmp_signed("==", stride, _INDEX(8))) as (adjacent, apart):
+                with adjacent:
+                    builder.store(builder.load(builder.bitcast(pointer, VECTOR.as_pointer()), align=8), value)
+                with apart:
+                    builder.store(_gathered(builder, [place(_INDEX(lane)) for lane in range(WIDTH)]), value)
+                    turn = builder.and_(builder.lshr(builder.ptrtoint(pointer, _INDEX), _INDEX(3)), _INDEX(7))
+                    for lane in range(0, WIDTH, 8):
+                        _prefetch(builder, builder.gep(place(builder.add(turn, _INDEX(lane))), [_INDEX(16)]), 0)
+            with part:
+                builder.store(context.cast(builder, builder.load(place(last)), types.float64, lanes), value)
+                with cgutils.for_range(builder, last) as loop:
+                    number = builder.load(place(loop.index))
+                    builder.store(builder.insert_element(builder.load(value), number, loop.index), value)
+        return builder.load(value)
 
     return (lanes(array, index), emit) if array.dtype == types.float64 else None
 
@@ -193,6 +235,8 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
         with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
             with whole:
                 builder.store(values[2], builder.bitcast(pointer, VECTOR.as_pointer()), align=8)
+                _prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 7)]), 1)
+                _prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 15)]), 1)
             with part:
                 cgutils.raw_memcpy(builder, pointer, cgutils.alloca_once_value(builder, values[2]), left, 8)
         return context.get_dummy_value()

@@ -1,31 +1,45 @@
 """exp, log and trigonometry on lanes, to rounding error. The C library's take one run at a time."""
 
+from collections.abc import Callable
 from math import factorial, inf, nan, pi, tan
 from typing import Any
 
+import numpy as np
+
 from trackeval.kernels.lanes import Lanes, exponent, inlined, maximum, minimum, power_of_two, rint, spread, sqrt, where
 
-# Taylor coefficients, highest power first, and an even number of them.
-_EXP = tuple(1 / factorial(k) for k in reversed(range(14)))
-_ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(10)))
-_ATAN = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(20)))
-_COS = tuple((-1) ** k / factorial(2 * k) for k in reversed(range(12)))
-_SINC = tuple((-1) ** k / factorial(2 * k + 1) for k in reversed(range(12)))
-_SINC_SLOPE = tuple((-1) ** k * 2 * k / factorial(2 * k + 1) for k in reversed(range(1, 13)))
 # ln 2 in two parts, so that whole multiples of the first are exact.
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
 _LN2 = _LN2_HIGH + _LN2_LOW
 _TAN_EIGHTH = tan(pi / 8)
 
 
+def _economised(taylor: Callable[[int], float], low: float, high: float, terms: int) -> tuple[float, ...]:
+    """Coefficients, highest power first. Lanczos's economisation drops higher powers by Chebyshev polynomials."""
+    coefficients = np.array([taylor(k) for k in reversed(range(2 * terms))])
+    for degree in range(2 * terms - 1, terms - 1, -1):
+        roots = (high + low) / 2 + (high - low) / 2 * np.cos(pi * (np.arange(degree) + 0.5) / degree)
+        coefficients = (coefficients - coefficients[0] * np.poly(roots))[1:]
+    return tuple(coefficients.tolist())
+
+
+# All but the first are series in the square of their argument.
+_EXP = _economised(lambda k: 1 / factorial(k), -_LN2 / 2, _LN2 / 2, 12)
+_ATANH = _economised(lambda k: 1 / (2 * k + 1), 0, _TAN_EIGHTH**4, 8)
+_ATAN = _economised(lambda k: (-1) ** k / (2 * k + 1), 0, _TAN_EIGHTH**2, 11)
+_COS = _economised(lambda k: (-1) ** k / factorial(2 * k), 0, pi**2 / 4, 9)
+_SINC = _economised(lambda k: (-1) ** k / factorial(2 * k + 1), 0, pi**2 / 4, 9)
+_SINC_SLOPE = _economised(lambda k: -((-1) ** k) * (2 * k + 2) / factorial(2 * k + 3), 0, pi**2 / 4, 8)
+
+
 @inlined
 def _series(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    """Horner's rule on the odd and the even powers apart: two short chains finish sooner than one long one."""
+    """Horner's rule on every other power: two short chains finish sooner than one long one."""
     square = x * x
-    odd, even = coefficients[0] * square + coefficients[2], coefficients[1] * square + coefficients[3]
-    for place in range(4, len(coefficients), 2):
-        odd, even = odd * square + coefficients[place], even * square + coefficients[place + 1]
-    return odd * x + even
+    upper, lower = coefficients[0] * square + coefficients[2], coefficients[1] * square + coefficients[3]
+    for place in range(4, len(coefficients) - 1, 2):
+        upper, lower = upper * square + coefficients[place], lower * square + coefficients[place + 1]
+    return (upper * x + lower) * x + coefficients[-1] if len(coefficients) % 2 else upper * x + lower
 
 
 @inlined

@@ -3,27 +3,34 @@
 What is linear is data, in tables. The rest is source made from the model's formulas, and is compiled in.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 from numba import types
 from numba.extending import NativeValue, models, overload, register_model, typeof_impl, unbox
 
 from trackeval.data import Array
-from trackeval.kernels.algebra import copy_matrix, dot
-from trackeval.kernels.arrays import Matrix, Vector, as_row, call_back, matrix, vector
+from trackeval.kernels.algebra import clear, copy_matrix, dot
+from trackeval.kernels.arrays import Matrix, Vector, as_row, call_back, entry, matrix, vector
 from trackeval.kernels.elementary import FORMULA_FUNCTIONS, wrap
 from trackeval.kernels.lanes import OPTIONS, Lanes, inlined, spread
 
 _BY_NAME: dict[str, "Curves"] = {}
+_NODES, _WEIGHTS = (0.0, 0.5, 0.5, 1.0, 0.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6)  # of Runge and Kutta's stages
 
 
 class Curve(NamedTuple):
     source: str  # defines `curve(x, t, terms, y, J)`; empty for a Python function, which is called back
     continuous: bool  # it gives dx/dt
+
+    def slopes(self) -> Array:
+        """(entry, 2) the row and the column of each entry of J that it fills in."""
+        return np.array(re.findall(r"J\[(\d+), (\d+)\]", self.source), int).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -59,33 +66,33 @@ class Equations(NamedTuple):
 @inlined
 def evaluate(g: Equations, row: int, mode: int, x: Vector, y: Vector, J: Matrix | None) -> None:
     """y = g(x) and, unless J is None, its Jacobian."""
-    linear_part(g, row, mode, x, y)
-    if J is not None:
-        copy_matrix(g.matrix[row, mode], J)
-    _curved(g.curves, g, row, mode, as_row(x), as_row(y), J)
+    evaluate_each(g.curves, g, row, mode, as_row(x), as_row(y), J)
+
+
+def evaluate_each(
+    curves: Curves | None, g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None
+) -> None:
+    """For each point that is a row of x. J is for a single point. `_compile` writes its body for each set of curves."""
 
 
 @inlined
-def evaluate_each(g: Equations, row: int, mode: int, x: Matrix, y: Matrix) -> None:
-    """For several points. Integrated side by side, they keep the processor busy while each waits for its last stage."""
-    for p in range(len(x)):
-        linear_part(g, row, mode, x[p], y[p])
-    _curved(g.curves, g, row, mode, x, y, None)
-
-
-@inlined
-def linear_part(g: Equations, row: int, mode: int, x: Vector, y: Vector) -> None:
+def linear_part(g: Equations, row: int, mode: int, x: Vector, y: Vector, J: Matrix | None) -> None:
+    A, b = tabulated(g, g.matrix, row, mode, matrix(len(y), len(x))), tabulated(g, g.offset, row, mode, y)
     for a in range(len(y)):
-        y[a] = dot(x, g.matrix[row, mode, a]) + g.offset[row, mode, a]
+        y[a] = dot(x, A[a]) + b[a]
+    if J is not None:
+        copy_matrix(A, J)
+
+
+@inlined
+def tabulated(g: Equations, table: Array, row: int, mode: int, like: Matrix) -> Matrix:
+    """`table[row, mode]`, which has the shape of `like`."""
+    return entry(table, row * len(g.curve) + mode, like)
 
 
 @inlined
 def residual(g: Equations, a: int, value: Lanes, reference: Lanes) -> Lanes:
     return wrap(value - reference) if g.angles[a] else value - reference
-
-
-def _curved(curves: Curves | None, g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None) -> None:
-    """Puts the mode's curve, if it has one, into y, for each point that is a row of x. J is for a single point."""
 
 
 class CurvesType(types.Dummy):
@@ -102,15 +109,15 @@ def _type_of(curves: Curves, context: Any) -> types.Type:
     return CurvesType(curves.name)
 
 
-@overload(_curved, jit_options=cast(Any, OPTIONS | {"forceinline": True}), strict=False)
+@overload(evaluate_each, jit_options=cast(Any, OPTIONS | {"forceinline": True}), strict=False)
 def _compile(curves: Any, g: Any, row: Any, mode: Any, x: Any, y: Any, J: Any) -> Callable[..., None]:
-    names: dict[str, Any] = {"__name__": __name__}
-    lines = ["def curved(curves, g, row, mode, x, y, J):", "    pass"]
-    for place, curve in enumerate(() if curves == types.none else _BY_NAME[curves.name].each):
-        names[f"curve_{place}"] = _function(curve)
-        lines.append(f"    if g.curve[mode] == {place}: curve_{place}(g, row, mode, x, y, J)")
-    exec("\n".join(lines), names)
-    return names["curved"]
+    each = () if curves == types.none else _BY_NAME[curves.name].each
+    names: dict[str, Any] = {f"curve_{place}": _function(curve) for place, curve in enumerate(each)}
+    names |= {"__name__": __name__, "linear": _linear}
+    lines = ["def by_mode(curves, g, row, mode, x, y, J):"]
+    lines += [f"if g.curve[mode] == {place}: return curve_{place}(g, row, mode, x, y, J)" for place in range(len(each))]
+    exec("\n    ".join([*lines, "linear(g, row, mode, x, y, J)"]), names)
+    return names["by_mode"]
 
 
 def _function(curve: Curve) -> Callable[..., None]:
@@ -125,51 +132,73 @@ def _function(curve: Curve) -> Callable[..., None]:
     @inlined
     def at_each(g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None) -> None:
         for p in range(len(x)):
+            linear_part(g, row, mode, x[p], y[p], J)  # the compiler drops the rows that formulas then replace
             formulas(x[p], 0.0, g.terms[row, mode], y[p], J)
 
-    return _integrated(formulas) if curve.continuous else at_each
+    return _integrated(formulas, curve.slopes()) if curve.continuous else at_each
+
+
+@inlined
+def _linear(g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None) -> None:
+    for p in range(len(x)):
+        linear_part(g, row, mode, x[p], y[p], J)
 
 
 @inlined
 def _called_back(g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None) -> None:
+    _linear(g, row, mode, x, y, J)
     for p in range(len(x)):
         call_back(g.callback, row, mode, x[p], y[p], J)
 
 
-def _integrated(rate: Callable[..., None]) -> Callable[..., None]:
+def _integrated(rate: Callable[..., None], entries: Array) -> Callable[..., None]:
     @inlined
     def runge_kutta(g: Equations, row: int, mode: int, x: Matrix, y: Matrix, J: Matrix | None) -> None:
-        """Adds the change over the step to y, which starts as x. J goes through the same stages, so it is exact."""
+        """The classical method. J goes through the same stages, with dJ/dt = A J, so it is exact.
+
+        Several points are integrated side by side, which keeps the processor busy while each waits for its last stage.
+        """
         points, n, terms = len(x), len(x[0]), g.terms[row, mode]
         substeps = int(terms[-1])
         h, start = terms[-2] / substeps, terms[-3] - terms[-2]
-        base, slope, point = matrix(points, n), matrix(points, n), vector(n)
+        base, point, slope = matrix(points, n), matrix(points, n), vector(n)
         base_J, point_J, slope_J, A = matrix(n, n), matrix(n, n), matrix(n, n), matrix(n, n)
-        for i in range(n):
-            for p in range(points):
-                slope[p, i] = 0.0
-            for j in range(n):
-                slope_J[j, i] = A[i, j] = 0.0  # the matrices of the stages are held transposed
-        for stage in range(4 * substeps):
-            ahead, weight = (0.0, 0.5, 0.5, 1.0)[stage % 4], (1 / 6, 1 / 3, 1 / 3, 1 / 6)[stage % 4]
-            t = spread(start + (stage // 4 + ahead) * h)
-            for p in range(points):
-                for i in range(n):
-                    base[p, i] = base[p, i] if ahead else y[p, i]
-                    point[i] = base[p, i] + ahead * h * slope[p, i]
-                if J is None:
-                    rate(point, t, terms, slope[p], None)
-                else:
-                    rate(point, t, terms, slope[p], A)
-                for i in range(n):
-                    y[p, i] += weight * h * slope[p, i]
+        _linear(g, row, mode, x, y, J)  # the identity, on the components that the mode has
+        clear(as_row(slope))
+        for substep in range(substeps):
+            _begin(y, base, point)
             if J is not None:
-                for j in range(n):
+                _begin(J, base_J, point_J)
+            for stage in range(4):
+                t = spread(start + (substep + _NODES[stage]) * h)
+                weight, ahead = _WEIGHTS[stage] * h, _NODES[stage + 1] * h
+                for p in range(points):
+                    if J is None:
+                        rate(point[p], t, terms, slope, None)
+                    else:
+                        rate(point[p], t, terms, slope, A)
+                    _advance(slope, weight, y[p], ahead, base[p], point[p])
+                if J is not None:
+                    clear(slope_J)
+                    for place in range(len(entries)):
+                        i, k = entries[place, 0], entries[place, 1]
+                        for j in range(n):
+                            slope_J[i, j] += A[i, k] * point_J[k, j]
                     for i in range(n):
-                        base_J[j, i] = base_J[j, i] if ahead else J[i, j]
-                        point_J[j, i] = base_J[j, i] + ahead * h * slope_J[j, i]
-                    for i in range(n):
-                        slope_J[j, i] = dot(A[i], point_J[j])
-                        J[i, j] += weight * h * slope_J[j, i]
+                        _advance(slope_J[i], weight, J[i], ahead, base_J[i], point_J[i])
 
     return runge_kutta
+
+
+@inlined
+def _begin(y: Matrix, base: Matrix, point: Matrix) -> None:
+    copy_matrix(y, base)
+    copy_matrix(y, point)
+
+
+@inlined
+def _advance(slope: Vector, weight: float, y: Vector, ahead: float, base: Vector, point: Vector) -> None:
+    """Adds a stage's slope to the sum y, and gives the point of the next stage."""
+    for i in range(len(y)):
+        y[i] += weight * slope[i]
+        point[i] = base[i] + ahead * slope[i]

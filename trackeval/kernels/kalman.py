@@ -3,12 +3,14 @@
 from math import log as scalar_log
 from math import nan, pi
 
-from trackeval.kernels.algebra import copy_matrix, dot, ldl, solve_ldl, times_transposed
+from trackeval.kernels.across import anywhere
+from trackeval.kernels.algebra import copy_matrix, dot, ldl, mirror, solve_ldl, times_transposed
 from trackeval.kernels.arrays import Matrix, Vector, matrix, vector
 from trackeval.kernels.elementary import log
 from trackeval.kernels.lanes import Lanes, inlined, spread, where
 
 _LOG_2_PI = scalar_log(2 * pi)
+_CANCELS = 1e3  # S over R, up to which the short form of the update loses at most three digits
 
 
 @inlined
@@ -40,17 +42,16 @@ def gain(
 ) -> None:
     """Fills in P H', S = H P H' + R = L D L', and K = P H' S⁻¹."""
     n, m = len(P), len(R)
-    HP = matrix(m, n)
-    times_transposed(H, P, HP)
+    times_transposed(P, H, PH)
     for a in range(m):
         for b in range(a + 1):
-            S[a, b] = S[b, a] = dot(HP[a], H[b]) + R[a, b]
+            total = R[a, b]
+            for i in range(n):
+                total += H[b, i] * PH[i, a]
+            S[a, b] = S[b, a] = total
     ldl(S, L, D, inverse_D, 0.0)
     for a in range(m):
         inverse_D[a] = where(D[a] > 0, inverse_D[a], nan)  # a singular S has no gain
-    for i in range(n):
-        for a in range(m):
-            PH[i, a] = HP[a, i]
     copy_matrix(PH, K)
     for i in range(n):
         solve_ldl(L, inverse_D, K[i])
@@ -64,26 +65,33 @@ def update(x: Vector, P: Matrix, H: Matrix, R: Matrix, z: Vector, nu: Vector, S:
     gain(P, H, R, PH, S, L, D, inverse_D, K)
     for i in range(n):
         x[i] += dot(K[i], nu)
-    update_covariance(P, PH, K, H, R)
+    update_covariance(P, PH, K, H, R, S)
     return log_likelihood(z, nu, L, D, inverse_D)
 
 
 @inlined
-def update_covariance(P: Matrix, PH: Matrix, K: Matrix, H: Matrix, R: Matrix) -> None:
-    """Joseph's form, (I - K H) P (I - K H)' + K R K', stays accurate when P is far larger than R.
+def update_covariance(P: Matrix, PH: Matrix, K: Matrix, H: Matrix, R: Matrix, S: Matrix) -> None:
+    """P becomes A = (I - K H) P. Where P is far larger than R that loses digits, and Joseph's form wins them back.
 
-    With A = (I - K H) P, it is A - (A H' - K R) K'.
+    That form, (I - K H) P (I - K H)' + K R K', is A - (A H' - K R) K'.
     """
     n, m = len(P), len(R)
-    A, B = matrix(n, n), vector(m)
     for i in range(n):
-        for j in range(n):
-            A[i, j] = P[i, j] - dot(K[i], PH[j])
-    for i in range(n):
-        for a in range(m):
-            B[a] = dot(A[i], H[a]) - dot(K[i], R[a])
         for j in range(i + 1):
-            P[i, j] = P[j, i] = A[i, j] - dot(B, K[j])
+            P[i, j] -= dot(K[i], PH[j])
+    cancels = S[0, 0] > _CANCELS * R[0, 0]
+    for a in range(1, m):
+        cancels = cancels | (S[a, a] > _CANCELS * R[a, a])
+    if anywhere(cancels):
+        B = vector(m)
+        for i in range(n):
+            for j in range(i + 1, n):
+                P[i, j] -= dot(K[i], PH[j])
+            for a in range(m):
+                B[a] = where(cancels, dot(P[i], H[a]) - dot(K[i], R[a]), 0.0)
+            for j in range(i + 1):
+                P[i, j] -= dot(B, K[j])
+    mirror(P)
 
 
 @inlined

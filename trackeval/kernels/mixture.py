@@ -6,6 +6,7 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.kernels.across import sum_of
+from trackeval.kernels.algebra import mirror
 from trackeval.kernels.arrays import Matrix, Vector, vector, view, workspace
 from trackeval.kernels.elementary import exp, log, wrap
 from trackeval.kernels.lanes import Lanes, inlined, maximum, minimum, routine, spread, where
@@ -85,9 +86,7 @@ def merge(bank: Bank, members: range, share: Vector, x: Vector, P: Matrix) -> No
             deviation[i] = bank.mean[h, i] - x[i]
             for j in range(i + 1):
                 P[i, j] += share[h] * (bank.covariance[h, i, j] + deviation[i] * deviation[j])
-    for i in range(n):
-        for j in range(i):
-            P[j, i] = P[i, j]
+    mirror(P)
 
 
 @routine

@@ -75,7 +75,7 @@ def projection(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                     shift[a], z[a] = 0.0, 0.0 if low <= a < high else nan
                 omit_missed(z, shift, H, R)
                 gain(P, H, R, PH, S, L, D, inverse_D, K)
-                update_covariance(P, PH, K, H, R)
+                update_covariance(P, PH, K, H, R, S)
                 peak[0] = log_likelihood(z, shift, L, D, inverse_D)
                 for part in range(len(out)):
                     _from_lanes(work[part], out[part], first, k)

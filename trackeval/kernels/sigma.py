@@ -36,7 +36,7 @@ def regress(
         for j in range(n):
             X[j, i] = x[i] + points.reach * L[i, j] if i >= j else x[i]
             X[n + j, i] = x[i] - points.reach * L[i, j] if i >= j else x[i]
-    evaluate_each(g, row, mode, X, Y)
+    evaluate_each(g.curves, g, row, mode, X, Y, None)
 
     # Each pair of points differs from the centre by an odd part, the slope, and an even part, the bend.
     bend, weight = matrix(m, n), 1 / points.reach**2

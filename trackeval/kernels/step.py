@@ -3,9 +3,9 @@
 On a linear model each is the Kalman filter. Numba compiles only the branch that `points` calls for.
 """
 
-from trackeval.kernels.algebra import copy_matrix
-from trackeval.kernels.arrays import Matrix, Vector, matrix, vector
-from trackeval.kernels.equations import Equations, evaluate, linear_part, residual
+from trackeval.kernels.algebra import clear, copy_matrix
+from trackeval.kernels.arrays import Matrix, Vector, as_row, matrix, vector
+from trackeval.kernels.equations import Equations, evaluate, linear_part, residual, tabulated
 from trackeval.kernels.kalman import omit_missed, predict_covariance, update
 from trackeval.kernels.lanes import Lanes, inlined
 from trackeval.kernels.sigma import SigmaPoints, regress
@@ -18,14 +18,12 @@ def linearise(
 ) -> None:  # fmt: skip
     """About N(x, P), g and its noise are taken for value + shift + J (state - x) + N(0, noise)."""
     row = g.row[step]
-    copy_matrix(g.noise[row, mode], noise)
-    for a in range(len(shift)):
-        shift[a] = -0.0  # the one number whose addition the compiler may drop
+    copy_matrix(tabulated(g, g.noise, row, mode, noise), noise)
+    clear(as_row(shift))
     if points is None:
         evaluate(g, row, mode, x, value, J)
     elif g.curves is None or g.curve[mode] < 0:
-        linear_part(g, row, mode, x, value)
-        copy_matrix(g.matrix[row, mode], J)
+        linear_part(g, row, mode, x, value, J)
     else:
         regress(g, points, row, mode, x, P, value, shift, J, noise)
 

@@ -51,9 +51,9 @@ class Recursive:
         estimates = self.estimate(model, measurements, first_run)
         # A NaN never leaves a recursion, so the last step tells; or the first, after a backward pass.
         assert estimates.covariance is not None
-        ends = estimates.mean[:, [0, -1]].sum((1, 2)) + estimates.covariance[:, [0, -1]].sum((1, 2, 3))
+        ends = sum(estimates.mean[:, end].sum(1) + estimates.covariance[:, end].sum((1, 2)) for end in (0, -1))
         failed = np.flatnonzero(~np.isfinite(ends)).tolist()
-        for array in _arrays(estimates).values():
+        for array in _arrays(estimates).values() if failed else ():
             array[failed] = np.nan
         for angle in (estimates.mean[..., i] for i in np.flatnonzero(model.angles)):
             if (beyond := (angle < -np.pi) | (angle > np.pi)).any():

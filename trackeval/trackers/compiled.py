@@ -7,7 +7,7 @@ import numpy as np
 
 from trackeval import limits
 from trackeval.data import Array, Estimates, runs_first
-from trackeval.kernels.arrays import workspace
+from trackeval.kernels.arrays import aligned, workspace
 from trackeval.kernels.lanes import WIDTH
 from trackeval.kernels.mixture import IMPOSSIBLE, Bank, bank_space, selection_network
 from trackeval.kernels.one_mode import one_mode
@@ -37,7 +37,7 @@ def run(
     shapes = (steps, n), (steps, n, n), (steps, modes), (extra,), (extra, m), (*each, n), (*each, n, n)
     # One allocation: the system hands out a large one in large pages, several times as fast as small ones.
     ends = np.cumsum([prod(shape) for shape in shapes])
-    parts = np.split(np.empty((ends[-1], runs)), ends[:-1])
+    parts = np.split(aligned(ends[-1], runs), ends[:-1])
     out = Output(*(part.reshape(*shape, runs) for part, shape in zip(parts, shapes, strict=True)))
     given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
 
