@@ -57,7 +57,9 @@ def test_ragged_measurements_with_named_runs_come_back(tmp_path):
     (tmp_path / "z.csv").write_text(text)
     runs, times, values, lengths = read_measurements(tmp_path / "z.csv", ["z"], 0.5)
     with writer(tmp_path / "again.csv") as write:
-        write(measurement_rows(runs, times, ["z"], values, lengths))
+        write(
+            measurement_rows(runs, times, ["z"], values).filter((np.arange(times.shape[1]) < lengths[:, None]).ravel())
+        )
     assert sorted((tmp_path / "again.csv").read_text().split()) == sorted(text.split())
 
 

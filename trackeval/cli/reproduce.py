@@ -26,14 +26,14 @@ def command(
         raise InputError(f"'{source}' is neither a result folder nor a paper. {suggest(source, [PUBLISHED])}")
 
     from trackeval.reproduce import stored
-    from trackeval.results import store
+    from trackeval.results import folders, store
 
     old = store.load(source)
     original = Path(source) if Path(source).is_dir() else Path(source).parent
     folder = options.result_folder(out, f"{original.resolve().name[:90]}-again")
     if folder.resolve() == original.resolve() or (folder.exists() and folder.samefile(original)):
         raise InputError(f"--out {folder} is the result itself, which is never overwritten. Give another folder.")
-    store.check_writable(folder)
+    folders.check_writable(folder)
     with options.progress_bar() as on_progress:
         result = stored.made_again(old, stored.Leave(run_code, code_folder), workers=workers, on_progress=on_progress)
         page = result.report(folder)

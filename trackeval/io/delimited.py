@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
@@ -23,15 +22,8 @@ _HEAD_LINES = 300
 _REMARK = re.compile(r"\s*(#|%|//|```|[\s,;|\x1a]*$)")
 
 
-@dataclass(frozen=True)
-class Text:
-    columns: pa.Table
-    lines: Array  # each row's line in the file
-    decimal: str = "."
-    named: bool = True  # without a header, the columns are called 1, 2, ...
-
-
-def read_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> Text:
+def read_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> tuple[pa.Table, Array, Dialect]:
+    """The columns, each row's line in the file, and how it was written."""
     with pa.input_stream(source) as stream:  # decompresses by suffix
         head = stream.read(_HEAD_BYTES)
     try:
@@ -44,13 +36,13 @@ def read_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> Text:
             raise InputError(f"{name}: the first line is over {_HEAD_BYTES:,} bytes long. Is this a table?")
     form = recognise(lines[:_HEAD_LINES])
     if len(head) < _HEAD_BYTES and all(map(_REMARK.match, lines[form.start :])):
-        return Text(pa.table([pa.nulls(0)] * len(form.names), names=form.names), np.empty(0, int))
+        return pa.table([pa.nulls(0)] * len(form.names), names=form.names), np.empty(0, int), form._replace(named=True)
     labels = [header for place, header in enumerate(form.names) if wanted.holds_labels(header, place)]
     columns, numbered = _parse(source, name, form, labels)
     if clocks := [field.name for field in columns.schema if pa.types.is_time(field.type)]:
         columns, numbered = _parse(source, name, form, labels + clocks)  # to Arrow, 00:01 is always a minute
     kept = ~_is_filler(columns)
-    return Text(columns if kept.all() else columns.filter(kept), numbered[kept], form.decimal, form.named)
+    return columns if kept.all() else columns.filter(kept), numbered[kept], form
 
 
 def _not_utf8(name: str) -> InputError:

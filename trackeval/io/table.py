@@ -258,16 +258,16 @@ def _from_file(path: Path, name: str, wanted: Wanted) -> Table:
 
 
 def _from_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> Table:
-    text = read_text(source, name, wanted)
-    if text.named:
-        return Table(name, text.columns, text.lines, text.decimal, numbered=True)
-    rows, width = text.columns.shape
+    columns, lines, form = read_text(source, name, wanted)
+    if form.named:
+        return Table(name, columns, lines, form.decimal, numbered=True)
+    rows, width = columns.shape
     if width > max(8, 4 * rows):
         shape = "is one long row" if rows == 1 else f"has only {rows} rows"
         raise InputError(f"{name} {shape} of {width:,} numbers. Save it transposed, with a row for each step.")
     numbers = [split_unit(theirs)[0] for theirs in wanted.mapping.values()]
-    if not (places := [place for place in text.columns.column_names if place in numbers]):
+    if not (places := [place for place in columns.column_names if place in numbers]):
         raise InputError(
             f"{name} has no header. Add a first row that names the columns, or map them by number, as in time=1."
         )
-    return Table(name, text.columns.select(places), text.lines, text.decimal)
+    return Table(name, columns.select(places), lines, form.decimal)

@@ -35,16 +35,14 @@ def truth_rows(block: Block, modes: Sequence[str] = ()) -> pa.Table:
     return rows.append_column("mode", pa.DictionaryArray.from_arrays(codes, list(modes), mask=codes < 0))
 
 
-def measurement_rows(
-    runs: Array, times: Array, names: Sequence[str], values: Array | Scans, lengths: Array | None = None
-) -> pa.Table:
-    """run, step, time and the named values. `times` is (step,) or (run, step); `lengths` cuts runs short."""
+def measurement_rows(runs: Array, times: Array, names: Sequence[str], values: Array | Scans) -> pa.Table:
+    """run, step, time and the named values. `times` is (step,) or (run, step)."""
     if isinstance(values, Scans):
         return _ragged_rows(runs, times, values.offsets, list(zip(names, values.z.T, strict=True)))
-    return _rows(runs, times, [(name, values[..., i]) for i, name in enumerate(names)], lengths)
+    return _rows(runs, times, [(name, values[..., i]) for i, name in enumerate(names)])
 
 
-def estimate_rows(runs: Array, times: Array, estimates: Estimates | Tracks, lengths: Array | None = None) -> pa.Table:
+def estimate_rows(runs: Array, times: Array, estimates: Estimates | Tracks) -> pa.Table:
     """run, step, time, the state, the upper triangle of the covariance, the mode probabilities and the extras.
 
     Tracks have the columns track and existence too.
@@ -61,7 +59,7 @@ def estimate_rows(runs: Array, times: Array, estimates: Estimates | Tracks, leng
             runs, times, estimates.offsets, [("track", estimates.id), *columns, ("existence", estimates.existence)]
         )
     columns += [(f"extra_{name}", values) for name, values in estimates.extras.items()]
-    return _rows(runs, times, columns, lengths)
+    return _rows(runs, times, columns)
 
 
 def _ragged_rows(runs: Array, times: Array, offsets: Array, columns: list[tuple[str, Any]]) -> pa.Table:
@@ -75,14 +73,13 @@ def _ragged_rows(runs: Array, times: Array, offsets: Array, columns: list[tuple[
     return pa.table(keys | given)
 
 
-def _rows(runs: Array, times: Array, columns: list[tuple[str, Array]], lengths: Array | None) -> pa.Table:
+def _rows(runs: Array, times: Array, columns: list[tuple[str, Array]]) -> pa.Table:
     shape = columns[0][1].shape
     steps = np.arange(1, shape[1] + 1)
     keys = [("run", np.asarray(runs)[:, None]), ("step", steps), ("time", np.asarray(times, float))]
-    kept = slice(None) if lengths is None else (steps <= lengths[:, None]).ravel()
     names, arrays = zip(*keys, *columns, strict=True)
     # from_pandas makes NaN an empty cell.
-    cells = [pa.array(np.broadcast_to(array, shape).ravel()[kept], from_pandas=True) for array in arrays]
+    cells = [pa.array(np.broadcast_to(array, shape).ravel(), from_pandas=True) for array in arrays]
     return pa.table(cells, names=names)
 
 

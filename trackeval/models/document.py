@@ -213,9 +213,9 @@ def distinct(names: Sequence[str]) -> Sequence[str]:
     folded = [name.strip().casefold() for name in names]
     for name, key in zip(names, folded, strict=True):
         if not key:
-            raise ValueError("a name cannot be empty")
+            raise FieldError("", "a name cannot be empty")
         if folded.count(key) > 1:
-            raise ValueError(f"the name '{name}' is used twice")
+            raise FieldError("", f"the name '{name}' is used twice")
     return names
 
 

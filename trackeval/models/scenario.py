@@ -86,7 +86,9 @@ class Scenario(Sensed):
     def checked(cls, document: Any, source: object) -> Self:
         """With formulas in place of the Python functions that have them."""
         scenario = super().checked(document, source)
-        if not any(callable(getattr(table, key, None)) for table in scenario._tables() for key in ("f", "dxdt", "h")):
+        holders: list[Sensed] = [scenario, *scenario.modes]
+        tables = [*scenario.modes, *(table for holder in holders for table in holder.sensor_tables().values())]
+        if not any(callable(getattr(table, table.formula_key, None)) for table in tables):
             return scenario
         try:
             return super().checked(traced(scenario.document(), scenario.model()), source)
@@ -96,9 +98,6 @@ class Scenario(Sensed):
     def changed(self, **keys: Any) -> Self:
         """With these keys of its file replaced, and checked again."""
         return self.checked(self.document() | keys, self.name)
-
-    def _tables(self) -> list[Any]:
-        return [*self.modes, *(each for holder in (self, *self.modes) for each in holder.sensor_tables().values())]
 
     @property
     def mode_names(self) -> tuple[str, ...]:
@@ -197,7 +196,8 @@ class Scenario(Sensed):
     @model_validator(mode="after")
     def _check_system(self) -> Self:
         n, count = len(self.state), len(self.modes)
-        _named("modes", self.mode_names)
+        with FieldError.within("modes"):
+            distinct(self.mode_names)
         for name in self.constants:
             if not name.isidentifier() or name in (*Step._fields, *self.state, "x"):
                 raise FieldError(
@@ -222,7 +222,8 @@ class Scenario(Sensed):
                 with FieldError.within(f"{key}[{index}]"):
                     table.check(n)
         model = self.model() if not self.truth.recording else self._check_recording()
-        _named("sensors", model.measured)
+        with FieldError.within("sensors"):
+            distinct(model.measured)
         limits.refuse_above(limits.MEASUREMENT_SIZE, len(model.measured), "measured components")
         require_known("angles", self.angles, (*self.state, *model.measured), "in the state or the measurement")
         model.check()
@@ -304,10 +305,3 @@ class Scenario(Sensed):
             require_known(field, names, self.state, "in the state")
             require_known(field, names, self.scored, "scored (see the key `score`)")
         return self
-
-
-def _named(field: str, names: tuple[str, ...]) -> None:
-    try:
-        distinct(names)
-    except ValueError as error:
-        raise FieldError(field, str(error)) from None

@@ -18,7 +18,7 @@ from trackeval.models.document import (
     require_one,
     require_shape,
 )
-from trackeval.models.targets import TrueTarget
+from trackeval.models.targets import Stay, TrueTarget
 
 
 class PriorTable(Table):
@@ -42,11 +42,7 @@ class PriorTable(Table):
         return np.array(self.covariance) if self.covariance else np.diag(self.variances or [])
 
 
-class Leg(Table):
-    mode: str
-    """The mode's name."""
-    steps: int = Field(gt=0)
-    """How long it lasts. The last leg goes on to the end."""
+class Leg(Stay):
     rate: float | None = None
     """The target turns at this rate, whatever its mode's table says."""
 

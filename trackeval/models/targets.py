@@ -98,9 +98,11 @@ class TargetsTable(Table):
         return self
 
 
-class Stretch(Table):
+class Stay(Table):
     mode: str
+    """The mode's name."""
     steps: int = Field(gt=0)
+    """How long it lasts. The last leg goes on to the end."""
 
 
 class TrueTarget(Spread):
@@ -114,7 +116,7 @@ class TrueTarget(Spread):
     """The last step of its life; by default the run's last."""
     at: int | None = Field(default=None, le=limits.STEPS)
     """A later step at which `start` holds. It is run backwards from there, which needs linear modes."""
-    script: list[Stretch] = []
+    script: list[Stay] = []
     """Its modes, as in `[{ mode = "left", steps = 10 }]`. The last goes on."""
 
     def check(self, n: int) -> None:

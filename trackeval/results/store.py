@@ -17,11 +17,9 @@ from trackeval.io.result_tables import write_csv
 from trackeval.metrics import credibility
 from trackeval.metrics.catalogue import registered
 from trackeval.results import folders, references, tables
-from trackeval.results.folders import INDEX, check_writable
+from trackeval.results.folders import INDEX
 from trackeval.results.record import FORMAT, Record
 from trackeval.results.remembering import remembering
-
-__all__ = ["check_writable", "load", "save"]
 
 ARRAYS = "arrays.npz"
 _TABLES = (tables.summary, tables.differences, tables.verdicts, tables.steps, tables.references)

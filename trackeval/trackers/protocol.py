@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from trackeval.data import Array, Estimates
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
 
@@ -35,20 +34,3 @@ class Design:
     alpha: float = 1.0
     beta: float = 2.0
     kappa: float = 0.0
-
-
-class Recursion(Protocol):
-    """A back end. `mean` (run, n) and `covariance` (run, n, n) hold one step before the first measurement.
-
-    `diagnostics` asks for the log-likelihood and the whitened innovation too.
-    """
-
-    def __call__(
-        self,
-        design: Design,
-        model: Model,
-        measurements: Array,
-        mean: Array,
-        covariance: Array,
-        diagnostics: bool,
-    ) -> Estimates: ...

@@ -13,12 +13,13 @@ from pydantic import Field, ValidationError, field_validator
 
 from trackeval.data import Array
 from trackeval.errors import InputError
+from trackeval.io.atomic import replacing
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.components import ComponentErrors, stretch_length
 from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import Curve, Data, Layout, Measure
-from trackeval.results import store
+from trackeval.results import folders, store
 from trackeval.results.record import Origin, Record
 
 FORMAT = 2  # it only added to format 1
@@ -121,14 +122,12 @@ def record_of(result: Any) -> Record:
 
 def accept(result: Any, baseline: str | Path) -> Path:
     """Store a result, or a result folder, in the folder `baseline`. Returns the file to commit."""
-    from trackeval.io.atomic import replacing
-
     new = condensed(record_of(result))
     for label, kept in new.filters.items():
         if not any(describe(metric).role == "accuracy" for metric in kept):
             raise InputError(f"'{label}' has no finite error to guard, so it cannot be a baseline. Mend it first.")
     path = _file(Path(baseline))
-    store.check_writable(path.parent)
+    folders.check_writable(path.parent)
     text = json.dumps(json.loads(new.model_dump_json(exclude_defaults=True)), indent=1)
     text = re.sub(r'\n +(?=[-\d]|"NaN",?\n)|(?<=\d)\n +(?=\])', "", text)  # a list of numbers on one line
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:

@@ -14,6 +14,8 @@ from trackeval.trackers.families.gaussian import GaussianFilter, gate_written
 from trackeval.trackers.protocol import RULES, Tracker
 
 Chance = Annotated[float, Field(ge=0, lt=1)]
+# A family's own keys are fields of `Association`, under the same name but for these.
+_RENAMED = {"components": "most", "hypotheses": "most"}
 
 
 class ManyTargetsSpec(GaussianFilter):
@@ -48,7 +50,8 @@ class ManyTargetsSpec(GaussianFilter):
     def associating(self, model: Model) -> Association:
         delete = min(self.faintest, faintest_start(model) / 100) if self.delete is None else self.delete
         method = str(self.family).removeprefix("imm-")
-        return Association(method, self.gate_for(model), confirm=self.confirm, delete=delete, **self.limits())
+        own = {_RENAMED.get(key, key): value for key, value in self if key not in ManyTargetsSpec.model_fields}
+        return Association(method, self.gate_for(model), confirm=self.confirm, delete=delete, **own)
 
     def settings(self, model: Model) -> list[str]:
         rules = self.associating(model)
@@ -59,9 +62,6 @@ class ManyTargetsSpec(GaussianFilter):
         if rules.extract == "count":
             return [*said, f"pruning at a weight of ${delete}$", "as many tracks reported as the total weight says"]
         return [*said, f"tracks reported above a {weight} of ${confirm}$ and dropped at ${delete}$"]
-
-    def limits(self) -> dict[str, Any]:
-        return {}
 
     def tracker(self, model: Model, source: object) -> Tracker:
         if self.one_mode and len(model.modes) > 1:
@@ -90,9 +90,6 @@ class IMMJPDA(ManyTargetsSpec, kind="imm-jpda"):
     """A cluster with at most this many tracks, or this many detections, is exact; up to 14. Larger ones get loopy
     belief propagation."""
 
-    def limits(self) -> dict[str, Any]:
-        return {"exact": self.exact}
-
 
 class JPDA(IMMJPDA, kind="jpda"):
     one_mode: ClassVar[bool] = True
@@ -118,9 +115,6 @@ class GMPHD(ManyTargetsSpec, kind="gmphd"):
     components: int = Field(default=10_000, ge=1, le=limits.OBJECTS)
     """The most components that are kept."""
 
-    def limits(self) -> dict[str, Any]:
-        return {"merge": self.merge, "most": self.components, "extract": self.extract}
-
 
 class PMBM(ManyTargetsSpec, kind="pmbm"):
     title: ClassVar[str] = r"the Poisson multi-Bernoulli mixture (PMBM) filter \cite{garciafernandez2018}"
@@ -140,9 +134,6 @@ class PMBM(ManyTargetsSpec, kind="pmbm"):
     depth: int = Field(default=5, ge=0, le=100)
     """`tomht` makes an association final after this many scans, where each sensor's scan counts. `pmbm` merges a
     track's histories once they share this many latest detections."""
-
-    def limits(self) -> dict[str, Any]:
-        return {"most": self.hypotheses, "prune": self.prune, "depth": self.depth}
 
 
 class TOMHT(PMBM, kind="tomht"):

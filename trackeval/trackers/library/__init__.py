@@ -4,7 +4,7 @@ Neither library has GPB or an MHT over mode histories, so the branching is ours 
 shares arithmetic with the compiled kernels: each checks the other.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 
@@ -18,13 +18,13 @@ from trackeval.models.model import Model
 from trackeval.trackers.library import bank
 from trackeval.trackers.library.gaussian import Gaussian, mixture
 from trackeval.trackers.library.steps import KalmanSteps
-from trackeval.trackers.protocol import Design, Recursion
+from trackeval.trackers.protocol import Design
 
 LIBRARIES = ("filterpy", "stonesoup")
 
 
-def recursion(name: str) -> Recursion:
-    """The back end on that library, which loads when the back end is first called."""
+def recursion(name: str) -> Callable[..., Estimates]:
+    """`compiled.run` on that library, which loads when the back end is first called."""
     require_among(name, LIBRARIES, f"unknown back end '{name}'.")
     return partial(_track, name)
 
