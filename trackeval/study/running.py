@@ -53,18 +53,17 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     list(compiling)
     on_progress("Compiling", 1, 1)
 
-    # While this thread is in Python, the others have compiled work. A brief study's needs no progress shown or saved.
-    extra_runs = sweep = None
-    if study.brief and not workers.cluster:
-        extra_runs = threads.beside(partial(run_on, Execution(study, workers)))
-        sweep = threads.beside(partial(swept, Execution(study, workers), {}))
+    # A brief study's further work starts at once, since it needs no progress shown or saved.
+    at_once, unsaved = study.brief and workers.count > 1 and not workers.cluster, Execution(study, workers)
+    extra_runs = threads.beside(partial(run_on, unsaved)) if at_once else partial(run_on, execution)
     bounded = threads.beside(partial(references, study))
+    sweep = threads.beside(partial(swept, unsaved, {})) if at_once else None
     record.cross_checks = cross_checks(study)
     accumulated = accumulate(execution)
     finished = scoring.finish(accumulated.plan, accumulated.totals)
     found = sweep() if sweep else swept(execution, finished.filters)
     on_progress("Further checks", 0, 1)
-    bounds, shown = bounded(), extra_runs() if extra_runs else run_on(execution)
+    bounds, shown = bounded(), extra_runs()
     for label, rate in rates(study, found, finished.filters).items():
         scores = finished.filters[label] | rate
         scores.notices += blunders_seen.get(label, [])
