@@ -120,3 +120,10 @@ def test_a_truth_that_leaves_a_domain_is_refused_with_the_cause_and_the_remedy(t
     with pytest.raises(trackeval.InputError, match=rf"run \d+ cannot be {said}\[0\]: sqrt\(x\) .* x = -.* seed 3.*max"):
         simulated("x")
     assert simulated("max(x, 0)").given.shape == (100, 10, 1)
+
+
+def test_a_truth_that_comes_back_into_the_domain_is_refused_too():
+    mode = {"name": "rise", "f": ["x + 1", "sqrt(x)"], "Q": [[0.01, 0], [0, 0.01]]}
+    keys = {"state": ["x", "y"], "steps": 10, "modes": [mode], "sensor": {"h": "x", "sigma": 1}}
+    with pytest.raises(trackeval.InputError, match=r"cannot be made: at step 1, modes\[0\].f\[1\]: sqrt\(x\)"):
+        trackeval.simulate(keys | {"prior": {"mean": [1, 0], "variances": [1, 1]}}, runs=100)

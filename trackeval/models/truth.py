@@ -50,7 +50,8 @@ class Truth:
         with self.tabulated.in_use() as motions:
             kernel = trajectories(n, motions.compiled_in)
             kernel(start.T, motion.astype(float), np.moveaxis(noise, 0, -1), motions, self.roots, states)
-        if not (np.abs(states[-1]) < 1e150).all():
+        # A formula that does not read the component that it gives can be without a value for a while only.
+        if not (np.abs(states[-1]) < 1e150).all() or not (self.model.linear or np.isfinite(states).all()):
             raise InputError(f"{self.scenario.name}: {self._fault(start, states, motion, streams)}")
         states[:, self.model.angles] = wrap(states[:, self.model.angles])
         modes = motion if self.script is None else self.labels[motion]
