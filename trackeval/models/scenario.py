@@ -147,8 +147,8 @@ class Scenario(Sensed):
                 raise InputError(f"{steps} steps, but the recording has only {len(recording.times)}.")
             times = np.array(recording.times[:steps])
             return times, np.diff(times, prepend=times[0] - self.dt[0])
-        cycles, place = np.divmod(np.arange(steps), len(self.dt))
-        return (cycles + 1) * sum(self.dt) - (sum(self.dt) - np.cumsum(self.dt))[place], np.array(self.dt)[place]
+        ends = np.arange(1, -(-steps // len(self.dt)) + 1)[:, None] * sum(self.dt)  # of each cycle of uneven steps
+        return (ends - (sum(self.dt) - np.cumsum(self.dt))).ravel()[:steps], np.tile(self.dt, len(ends))[:steps]
 
     def model(self) -> Model:
         prior, count = self.prior, len(self.modes)
