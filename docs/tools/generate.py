@@ -21,7 +21,7 @@ from trackeval import cli, information, statistics
 from trackeval.api.sweep import Sweep
 from trackeval.metrics.catalogue import registered
 from trackeval.metrics.interface import Metric
-from trackeval.models import tables, targets
+from trackeval.models import scenario_tables, targets
 from trackeval.models.motion import MotionTable
 from trackeval.models.scenario import Scenario
 from trackeval.models.sensor import SensorTable
@@ -32,21 +32,21 @@ FOLDER = Path(__file__).parents[1] / "reference"
 SOURCES = parse_string(files("trackeval").joinpath("sources.bib").read_text(encoding="utf-8"), "bibtex").entries
 TABLES: dict[str, Any] = {
     "Scenario": Scenario,
-    "Prior": tables.PriorTable,
+    "Prior": scenario_tables.PriorTable,
     "Mode": MotionTable,
     "Sensor": SensorTable,
     "Clutter": targets.ClutterTable,
-    "Truth": tables.TruthTable,
-    "Leg of a script": tables.Leg,
-    "Placement": tables.Placement,
-    "Recording": tables.Recording,
-    "Grid": tables.GridTable,
+    "Truth": scenario_tables.TruthTable,
+    "Leg of a script": scenario_tables.Leg,
+    "Placement": scenario_tables.Placement,
+    "Recording": scenario_tables.Recording,
+    "Grid": scenario_tables.GridTable,
     "Targets": targets.TargetsTable,
     "Birth": targets.BirthTable,
     "Scripted target": targets.TrueTarget,
     "Filter file": FilterSpec,
 }
-FILLED_BY_LOADING = {tables.Recording: {"names", "times", "values", "tracks", "notes"}}
+FILLED_BY_LOADING = {scenario_tables.Recording: {"names", "times", "values", "tracks", "notes"}}
 CHAPTERS = {
     "Error": ("error", "averages", "bias", "losses"),
     "Credibility": ("credibility",),

@@ -6,7 +6,7 @@ from reading import said, value
 
 import trackeval
 from trackeval import InputError
-from trackeval.io.columns import Kind, describe
+from trackeval.io.columns import ColumnKind, describe
 from trackeval.io.measurements import read_measurements
 from trackeval.io.units import parse_unit
 
@@ -47,12 +47,15 @@ def test_units(unit, other, factor):
 @pytest.mark.parametrize(
     ("kind", "headers"),
     [
-        (Kind.ANGLE, "heading|Yaw|COG|true_course|bearing_1|field.azimuth|rollAngle|psi (rad)|phi_deg|elevation [°]"),
-        (Kind.NUMBER, "yaw_rate|yawspeed|YawRate|rate_yaw|yaw (deg/s)|yaw_rate_deg|omega|x_min|p_m|x_m1|rolling"),
-        (Kind.LENGTH, "x|X_km|lat (m)|altitude ft|range"),
-        (Kind.LATITUDE, "lat|Latitude_degrees|gps_lat|Y (deg)"),
-        (Kind.LABEL, "run|track_id|SensorID|icao24|mode"),
-        (Kind.DIAGNOSTIC, "snr|SNR (dB)|flag3|x_std|field.header.seq"),
+        (
+            ColumnKind.ANGLE,
+            "heading|Yaw|COG|true_course|bearing_1|field.azimuth|rollAngle|psi (rad)|phi_deg|elevation [°]",
+        ),
+        (ColumnKind.NUMBER, "yaw_rate|yawspeed|YawRate|rate_yaw|yaw (deg/s)|yaw_rate_deg|omega|x_min|p_m|x_m1|rolling"),
+        (ColumnKind.LENGTH, "x|X_km|lat (m)|altitude ft|range"),
+        (ColumnKind.LATITUDE, "lat|Latitude_degrees|gps_lat|Y (deg)"),
+        (ColumnKind.LABEL, "run|track_id|SensorID|icao24|mode"),
+        (ColumnKind.DIAGNOSTIC, "snr|SNR (dB)|flag3|x_std|field.header.seq"),
     ],
 )
 def test_kinds(kind, headers):

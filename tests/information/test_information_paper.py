@@ -9,7 +9,7 @@ import pytest
 
 from trackeval.information import Value
 from trackeval.reproduce import chen2009
-from trackeval.reproduce.chen2009.comparison import Row
+from trackeval.reproduce.chen2009.comparison import Quantity
 from trackeval.reproduce.chen2009.estimators import STAY, viterbi
 
 
@@ -51,7 +51,7 @@ def test_the_report_shows_three_decimals_and_any_disagreement(tmp_path):
 
 def test_a_published_value_that_does_not_reproduce_is_marked_and_leads_the_headline(tmp_path):
     example = chen2009.example1()
-    example.rows.append(Row("β", Value(1.06, 1.03, 1.09), published="0.112"))
+    example.rows.append(Quantity("β", Value(1.06, 1.03, 1.09), published="0.112"))
     chen2009.write([example], tmp_path)
     assert chen2009.headline([example]).startswith("Ours differ from 1 of 1 values that the paper prints")
     assert "agree with all 10 reference values" in chen2009.headline([example])

@@ -6,7 +6,7 @@ from histories import exact
 
 import trackeval
 from trackeval.errors import InputError
-from trackeval.report.room import room
+from trackeval.report.room_left import room
 from trackeval.study import room as planning
 
 QUICK = {"rate": False, "cross_check": False, "information": False, "workers": 1}

@@ -12,7 +12,7 @@ from trackeval.data import Array
 from trackeval.errors import InputError, suggest
 from trackeval.io.columns import PREDICTED_CLASS, TRUE_CLASS
 from trackeval.io.names import NUMBER, fold, in_order, listed, loosely, spell
-from trackeval.io.table import Table
+from trackeval.io.table import DataTable
 
 CLASSES = 256
 _REJECTS = ("?", "reject", "rejected")
@@ -23,7 +23,7 @@ _POSITIVES = ("true", "yes", "positive", "pos")
 class Labels:
     """Each column holds indices into `classes`; -1 is a rejection."""
 
-    table: Table
+    table: DataTable
     classes: tuple[str, ...]  # the truth's, then those only predicted
     true_classes: int
     truth: Array
@@ -70,7 +70,7 @@ class Labels:
         return all(len(a) and len(b) and mannwhitneyu(a, b, alternative="greater").pvalue < 0.01 for a, b in pairs)
 
 
-def read_labels(table: Table, reject: str | None) -> Labels:
+def read_labels(table: DataTable, reject: str | None) -> Labels:
     truth_column = table.find(*TRUE_CLASS) or "truth"
     truth, true_names = table.labels(truth_column)
     predicted, names = table.labels(table.find(*PREDICTED_CLASS) or "predicted")
@@ -108,7 +108,7 @@ def read_labels(table: Table, reject: str | None) -> Labels:
     return Labels(table, classes, len(true_names), truth, place[predicted])
 
 
-def _check_strays(table: Table, known: Sequence[str], strays: Sequence[str], shared: bool) -> None:
+def _check_strays(table: DataTable, known: Sequence[str], strays: Sequence[str], shared: bool) -> None:
     """Strays are predicted labels that the truth never has."""
     numbers = [name for name in strays if NUMBER.fullmatch(name)]
     fractions = _fractions(strays)
@@ -126,7 +126,7 @@ def _fractions(names: Sequence[str]) -> list[str]:
     return [name for name in names if re.fullmatch(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+)", name, re.I)]
 
 
-def _scores_as_labels(table: Table, column: str, examples: Sequence[str]) -> InputError:
+def _scores_as_labels(table: DataTable, column: str, examples: Sequence[str]) -> InputError:
     return InputError(
         f"{table.name}: the column '{column}' holds scores ({listed(examples, 3)}), not class labels. "
         f"Put scores in a column called 'score', and each item's class in '{column}'."

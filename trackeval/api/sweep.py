@@ -16,7 +16,7 @@ from trackeval.models.parameters import refuse_replaced, with_parameters
 from trackeval.models.scenario import Scenario
 from trackeval.results import focus, sweeps
 from trackeval.results.record import Origin, Record
-from trackeval.results.sweeps import Design, Side, Swept, Varied
+from trackeval.results.sweeps import Side, SweepDesign, Swept, Varied
 from trackeval.study import checkpoints
 from trackeval.study.definition import layout_of
 from trackeval.study.streaming import OnProgress, silently
@@ -104,7 +104,7 @@ def sweep(
     if len(bases) < 1 + (not varied):
         raise InputError("A sweep needs a parameter with its values, or else two scenarios or more.")
     limits.refuse_above(limits.SWEEP_CASES, len(bases) * math.prod(len(each.values) for each in varied), "cases")
-    design = Design(scenarios={name: _described(setup) for name, setup in bases.items()}, varied=varied)
+    design = SweepDesign(scenarios={name: _described(setup) for name, setup in bases.items()}, varied=varied)
     about = focus.planned(
         proposed, metrics, *(([each.label for each in chosen], layout_of(base)) for base, chosen in bases.values())
     )
@@ -181,7 +181,7 @@ def _described(setup: Setup) -> Origin:
     return Origin(scenario=storable(scenario.document()), filters=specs)
 
 
-def _unmoved(design: Design, cases: dict[tuple[str, tuple[float, ...]], Setup], place: int) -> list[str]:
+def _unmoved(design: SweepDesign, cases: dict[tuple[str, tuple[float, ...]], Setup], place: int) -> list[str]:
     """The filters that a parameter does not reach, as they lack it or have a value of their own."""
 
     def told(scenario: Scenario, filters: list[Filter]) -> dict[str, object]:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from trackeval import limits
 from trackeval.data import Array, Block, Scans
 from trackeval.errors import InputError, TrackerError
-from trackeval.models.functions import untraced_notices
 from trackeval.models.loading import ScenarioLike, load_scenario
+from trackeval.models.python_functions import untraced_notices
 from trackeval.models.scenario import Scenario
 from trackeval.trackers.resolve import Filter, FilterLike, resolve
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from trackeval.data import Array, Block, Estimates, Tracks
 from trackeval.errors import InputError
-from trackeval.io.choices import Wanted
 from trackeval.io.columns import RUN, STEP, TIME, UNNAMED_RUN, describe, is_known
-from trackeval.io.formats import with_clock_named
+from trackeval.io.file_formats import with_clock_named
 from trackeval.io.layouts import SHAPES, USUAL_SIZE, UnclearLayout, arranged
 from trackeval.io.names import fold, listed, split_unit
+from trackeval.io.wanted import Wanted
 from trackeval.io.writing import estimate_rows, truth_rows
 
 _WHOLE_STATE = ("mean", "truth", "estimates", "estimate", "states", "state", "measurements")

@@ -43,7 +43,7 @@ _ABOUT_THE_ROW = {
 }  # fmt: skip
 
 
-class Kind(Enum):
+class ColumnKind(Enum):
     TIME = auto()
     LENGTH = auto()
     ANGLE = auto()
@@ -54,14 +54,14 @@ class Kind(Enum):
     NUMBER = auto()
 
 
-PLACES = (Kind.LONGITUDE, Kind.LATITUDE)
+PLACES = (ColumnKind.LONGITUDE, ColumnKind.LATITUDE)
 
 
 @dataclass(frozen=True)
-class Column:
+class Header:
     name: str  # folded, and without its unit
     unit: Unit
-    kind: Kind
+    kind: ColumnKind
 
     @property
     def full_name(self) -> str:
@@ -69,7 +69,7 @@ class Column:
 
 
 @lru_cache(maxsize=4096)
-def describe(header: str) -> Column:
+def describe(header: str) -> Header:
     """'Heading (deg)' and 'heading_deg' are both the angle `heading`, in degrees."""
     spelled, stated = split_unit(header)
     unit = parse_unit(stated)
@@ -77,7 +77,7 @@ def describe(header: str) -> Column:
         suffix = parse_unit(parts[2].replace("_", "/"))
         if _is_unit_of(fold(parts[1]), suffix):
             spelled, unit = parts[1], suffix
-    return Column(fold(spelled), unit, _kind(spelled, unit))
+    return Header(fold(spelled), unit, _kind(spelled, unit))
 
 
 def _is_unit_of(name: str, suffix: Unit) -> bool:
@@ -91,29 +91,33 @@ def _is_unit_of(name: str, suffix: Unit) -> bool:
     return bool(suffix.dimension) and name != "p"
 
 
-def _kind(spelled: str, unit: Unit) -> Kind:
+def _kind(spelled: str, unit: Unit) -> ColumnKind:
     name = fold(spelled)
     words = re.split(r"[\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelled).casefold())
     *before, last = [word for word in words if word not in _FILLERS] or [""]
     if name in (*TIME, *OTHER_TIME):
-        return Kind.TIME
+        return ColumnKind.TIME
     if not unit.dimension and (name in (*RUN, *TRACK, *TRUE_CLASS, *PREDICTED_CLASS) or last in ("id", "mode")):
-        return Kind.LABEL
+        return ColumnKind.LABEL
     if _ABOUT_THE_ROW.intersection([*before, last]):
-        return Kind.DIAGNOSTIC
+        return ColumnKind.DIAGNOSTIC
     if _RATE_WORDS.intersection([*before, last]):
-        return Kind.NUMBER
+        return ColumnKind.NUMBER
     if unit.dimension in ((), units.ANGLE):
         if name in LATITUDE or (name == "y" and unit.dimension):
-            return Kind.LATITUDE
+            return ColumnKind.LATITUDE
         if name in LONGITUDE or (name == "x" and unit.dimension):
-            return Kind.LONGITUDE
+            return ColumnKind.LONGITUDE
         if unit.dimension or last in _ANGLES:
-            return Kind.ANGLE
-    return Kind.LENGTH if unit.dimension == units.LENGTH or (not unit.dimension and name in _LENGTHS) else Kind.NUMBER
+            return ColumnKind.ANGLE
+    return (
+        ColumnKind.LENGTH
+        if unit.dimension == units.LENGTH or (not unit.dimension and name in _LENGTHS)
+        else ColumnKind.NUMBER
+    )
 
 
 def is_known(header: str) -> bool:
     """Whether a header is one that tracking logs use, and not just any word."""
     column = describe(header)
-    return column.kind not in (Kind.NUMBER, Kind.DIAGNOSTIC) or column.name in (*STEP, *RATES)
+    return column.kind not in (ColumnKind.NUMBER, ColumnKind.DIAGNOSTIC) or column.name in (*STEP, *RATES)

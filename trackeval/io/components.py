@@ -9,9 +9,9 @@ import numpy as np
 from trackeval.data import Array
 from trackeval.errors import InputError, suggest
 from trackeval.io import earth, units
-from trackeval.io.columns import ALTITUDE, PLACES, Column, Kind
+from trackeval.io.columns import ALTITUDE, PLACES, ColumnKind, Header
 from trackeval.io.names import fold, split_unit
-from trackeval.io.table import Table
+from trackeval.io.table import DataTable
 from trackeval.io.units import DEGREE, METRE, RADIAN, Unit, parse_unit
 
 # The most that an angle in radians reaches, noise included, unless it counts whole turns.
@@ -20,13 +20,13 @@ FULL_TURN = 2 * math.pi + 1
 
 @dataclass(frozen=True)
 class Components:
-    columns: dict[str, Column]  # by name, in the unit that `read` gives
+    columns: dict[str, Header]  # by name, in the unit that `read` gives
     guessed: tuple[str, ...] = ()  # angles whose unit is known from their range alone
     unstated: dict[str, Unit] = field(default_factory=dict)  # what a header with no unit means, if not the same
 
     @classmethod
     def as_written(cls, names: Sequence[str]) -> "Components":
-        return cls({name: Column(name, Unit(), Kind.NUMBER) for name in names})
+        return cls({name: Header(name, Unit(), ColumnKind.NUMBER) for name in names})
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,10 +47,10 @@ class Components:
     @property
     def angles(self) -> dict[str, float]:
         """Each angle's period."""
-        turns = {name: each.unit for name, each in self.columns.items() if each.kind is Kind.ANGLE}
+        turns = {name: each.unit for name, each in self.columns.items() if each.kind is ColumnKind.ANGLE}
         return {name: 360.0 if unit == DEGREE else 2 * math.pi / unit.size for name, unit in turns.items()}
 
-    def read(self, table: Table) -> dict[str, Array]:
+    def read(self, table: DataTable) -> dict[str, Array]:
         """Each component's values, in the order of the table's rows."""
         if not len(table):
             return {name: np.empty(0) for name in self.columns}
@@ -62,7 +62,7 @@ class Components:
             values.update(zip(self.place, earth.checked(table, *map(values.__getitem__, self.place)), strict=True))
         return values
 
-    def covariance(self, table: Table, header: str, pair: tuple[str, str], values: Mapping[str, Array]) -> Array:
+    def covariance(self, table: DataTable, header: str, pair: tuple[str, str], values: Mapping[str, Array]) -> Array:
         """In the units that are scored. Unless its header says otherwise, it has those of the table's components."""
         unit = table.describe(header).unit
         scored = [METRE if name in self.place else self.columns[name].unit for name in pair]
@@ -81,7 +81,7 @@ class Components:
         offsets = earth.offset(values[self.place[0]], values[self.place[1]], *origin)
         return {**values, **dict(zip(self.place, offsets, strict=True))}
 
-    def _factor(self, table: Table, name: str) -> float:
+    def _factor(self, table: DataTable, name: str) -> float:
         unit, scored = table.describe(name).unit, self.columns[name].unit
         if not unit or (name in self.angles and not unit.dimension):
             unit = self.unstated.get(name, unit)
@@ -102,7 +102,7 @@ def scaled(values: Array, factor: Array | float) -> Array:
     return values if np.ndim(factor) == 0 and factor == 1 else values * factor
 
 
-def settle(tables: Sequence[Table], state: Sequence[str], angles: Mapping[str, str]) -> Components:
+def settle(tables: Sequence[DataTable], state: Sequence[str], angles: Mapping[str, str]) -> Components:
     """The truth is the first table, and its units are used. `angles` gives units that the headers do not."""
     declared = {}
     for name, text in angles.items():
@@ -121,8 +121,8 @@ def settle(tables: Sequence[Table], state: Sequence[str], angles: Mapping[str, s
     for name, column in columns.items():
         unit, kind = column.unit, column.kind
         if kind in PLACES:
-            unit, kind = declared.get(name, DEGREE), kind if geodetic else Kind.ANGLE
-        elif kind is Kind.ANGLE and name not in declared:
+            unit, kind = declared.get(name, DEGREE), kind if geodetic else ColumnKind.ANGLE
+        elif kind is ColumnKind.ANGLE and name not in declared:
             guessed += [name] * (not unit)
             unit = _angle_unit(tables, name, unit)
         elif geodetic and column.name in (*ALTITUDE, "z"):
@@ -134,21 +134,21 @@ def settle(tables: Sequence[Table], state: Sequence[str], angles: Mapping[str, s
     return Components(columns, tuple(guessed), unstated)
 
 
-def _agreed(tables: Sequence[Table], name: str, angle: Unit | None) -> Column:
+def _agreed(tables: Sequence[DataTable], name: str, angle: Unit | None) -> Header:
     """A table that does not say what a column holds is taken to agree with those that do."""
     described = [table.describe(name) for table in tables]
     if angle:
-        return Column(described[0].name, described[0].unit if described[0].unit.dimension else angle, Kind.ANGLE)
+        return Header(described[0].name, described[0].unit if described[0].unit.dimension else angle, ColumnKind.ANGLE)
     stating = [column for column in described if column.unit]
     if not described[0].unit and any(each.unit.per(stating[0].unit) != 1 for each in stating):
         raise InputError(
             f"The estimates give {name} in different units, and {tables[0].name} does not say which it has. "
             f"Say so, as in --truth-column '{name} ({stating[0].unit})={name}'."
         )
-    return next(iter(stating or [each for each in described if each.kind in (Kind.ANGLE, *PLACES)] or described))
+    return next(iter(stating or [each for each in described if each.kind in (ColumnKind.ANGLE, *PLACES)] or described))
 
 
-def _angle_unit(tables: Sequence[Table], name: str, stated: Unit) -> Unit:
+def _angle_unit(tables: Sequence[DataTable], name: str, stated: Unit) -> Unit:
     """Where a table gives no unit, its range must be like the others'."""
     if stated and not stated.dimension:
         raise InputError(f"'{name}' is an angle, but '{stated}' is no known unit. Give --angle {name}=deg or =rad.")

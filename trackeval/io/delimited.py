@@ -14,8 +14,8 @@ from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.io.cells import is_text
-from trackeval.io.choices import Wanted
 from trackeval.io.dialect import Dialect, recognise
+from trackeval.io.wanted import Wanted
 
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 300

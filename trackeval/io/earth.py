@@ -4,7 +4,7 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.errors import InputError
-from trackeval.io.table import Table
+from trackeval.io.table import DataTable
 
 
 def without(values: Array, mark: float, beyond: float) -> Array:
@@ -13,7 +13,7 @@ def without(values: Array, mark: float, beyond: float) -> Array:
     return np.where(values == mark, np.nan, values) if past.size and (past == mark).all() else values
 
 
-def checked(table: Table, longitude: Array, latitude: Array) -> tuple[Array, Array]:
+def checked(table: DataTable, longitude: Array, latitude: Array) -> tuple[Array, Array]:
     """NaN where AIS says 'not available'. Any other place that is not on Earth is refused."""
     longitude, latitude = without(longitude, 181, beyond=180), without(latitude, 91, beyond=90)
     for name, values, most in (("latitude", latitude, 90), ("longitude", longitude, 360)):
@@ -25,7 +25,7 @@ def checked(table: Table, longitude: Array, latitude: Array) -> tuple[Array, Arr
     return longitude, latitude
 
 
-def refuse_degrees_as_metres(table: Table, x: str, y: str, as_degrees: str, as_metres: str) -> None:
+def refuse_degrees_as_metres(table: DataTable, x: str, y: str, as_degrees: str, as_metres: str) -> None:
     """GIS programs call longitude X and latitude Y. The last two arguments are how the user says which is meant."""
     if table.describe(x).unit or table.describe(y).unit or table.find("vx") or len(table) < 5:
         return

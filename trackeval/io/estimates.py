@@ -15,8 +15,8 @@ from trackeval.io.columns import describe
 from trackeval.io.components import Components
 from trackeval.io.matching import match_rows, tolerance
 from trackeval.io.names import fold, in_order, listed, loosely, spell, split_unit
-from trackeval.io.rows import Rows, find_keys, order_rows, spread
-from trackeval.io.table import Table, read_table
+from trackeval.io.rows import KeyedRows, find_keys, order_rows, spread
+from trackeval.io.table import DataTable, read_table
 
 _EXTRA = re.compile(r"extra_\w{1,60}")
 _QUIET = re.compile(r"n?cv(?![a-z])|constant.?vel|straight|cruise|uniform|steady|quiet|hold|still|nominal|low", re.I)
@@ -24,7 +24,7 @@ _QUIET = re.compile(r"n?cv(?![a-z])|constant.?vel|straight|cruise|uniform|steady
 
 @dataclass(frozen=True)
 class EstimateRows:
-    rows: Rows
+    rows: KeyedRows
     state: tuple[str, ...]
     covariance: dict[tuple[int, int], str]  # place in the matrix -> name among the values; empty for none
     modes: tuple[str, ...]
@@ -80,13 +80,17 @@ class EstimateColumns(NamedTuple):
     modes: tuple[str, ...]
     notices: list[str]
 
-    def ordered(self, table: Table, state: tuple[str, ...], last_counts: bool = True) -> EstimateRows:
+    def ordered(self, table: DataTable, state: tuple[str, ...], last_counts: bool = True) -> EstimateRows:
         rows = order_rows(table, find_keys(table, state), self.values, self.notices if last_counts else None)
         return EstimateRows(rows, state, self.covariance, self.modes, self.notices)
 
 
 def estimate_columns(
-    table: Table, components: Components, modes: Sequence[str] = (), others: Sequence[str] = (), covariance: bool = True
+    table: DataTable,
+    components: Components,
+    modes: Sequence[str] = (),
+    others: Sequence[str] = (),
+    covariance: bool = True,
 ) -> EstimateColumns:
     """`modes` give the spelling of mode names. `others` are columns known not to be probabilities."""
     state, values = components.names, components.read(table)
@@ -102,14 +106,14 @@ def estimate_columns(
     return EstimateColumns(values, places, own, notices)
 
 
-def covariance_header(table: Table, a: str, b: str) -> str | None:
+def covariance_header(table: DataTable, a: str, b: str) -> str | None:
     theirs = [table.renamed.get(name) or table.find(name) or name for name in (a, b)]
     spellings = [split_unit(each)[0] for each in theirs], (a, b), [describe(each).name for each in theirs]
     return table.find(*(f"cov_{first}_{second}" for first, second in spellings))
 
 
 def _covariance(
-    table: Table, components: Components, values: dict[str, Array], notices: list[str]
+    table: DataTable, components: Components, values: dict[str, Array], notices: list[str]
 ) -> dict[tuple[int, int], str]:
     state = components.names
     pairs = product(enumerate(state), repeat=2)
@@ -127,7 +131,7 @@ def _covariance(
     return places
 
 
-def mode_codes(table: Table, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+def mode_codes(table: DataTable, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
     """The column 'mode' as indices into its names, NaN where it is empty."""
     codes, labels = table.labels("mode")
     commonest = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable")
@@ -150,7 +154,7 @@ def respell(mode: str, spellings: Sequence[str], exact: Sequence[str] = ()) -> s
 
 
 def _modes(
-    table: Table, known: Sequence[str], taken: set[str | None], values: dict[str, Array], notices: list[str]
+    table: DataTable, known: Sequence[str], taken: set[str | None], values: dict[str, Array], notices: list[str]
 ) -> tuple[str, ...]:
     headers = [name for name in table.names if fold(name).startswith("p_") and name[2:] and name not in taken]
     read = {respell(name[2:], known, known): table.numbers(name) for name in headers if table.is_numeric(name)}
@@ -193,13 +197,13 @@ def read_estimates(path: Any, state: Sequence[str], runs: Array, times: Array, m
     return found.arrange(frame, (len(runs), np.shape(times)[-1])).estimates()
 
 
-def state_in(table: Table, state: Sequence[str]) -> tuple[str, ...]:
+def state_in(table: DataTable, state: Sequence[str]) -> tuple[str, ...]:
     if have := tuple(name for name in state if table.find(name) or not len(table)):
         return have
     raise InputError(f"{table.name} has none of the columns {listed(state)}. It has: {listed(table.names)}.")
 
 
-def frames_asked(table: Table, rows: Rows, runs: Array, times: Array) -> Array:
+def frames_asked(table: DataTable, rows: KeyedRows, runs: Array, times: Array) -> Array:
     """For each row that a program wrote, its place among the runs and steps that it was given."""
     shape = len(runs), np.shape(times)[-1]
     places = {spell(run): place for place, run in enumerate(np.asarray(runs).tolist())}

@@ -51,7 +51,7 @@ class Located:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimedRows:
     """The rows of a table that have values, and the time that they span."""
 
     rows: Array

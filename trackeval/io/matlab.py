@@ -10,9 +10,9 @@ import numpy as np
 from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
-from trackeval.io.choices import Wanted
-from trackeval.io.columns import Kind, describe, is_known
+from trackeval.io.columns import ColumnKind, describe, is_known
 from trackeval.io.names import fold, listed
+from trackeval.io.wanted import Wanted
 
 # Each variable's path, as in est.x, and its value; or its class, for an object that only MATLAB can read.
 Found = Iterator[tuple[str, Array | str]]
@@ -30,7 +30,7 @@ def read_matlab(path: Path, wanted: Wanted) -> dict[str, Array]:
         found = dict(_older_file(path))
     found = _of_one_struct(found, path, wanted)
     plain = {name: value for name, value in found.items() if not isinstance(value, str)}
-    timed = any(describe(name).kind is Kind.TIME for name in plain)
+    timed = any(describe(name).kind is ColumnKind.TIME for name in plain)
     needed = {"state", "state_names", "modes", "modes_names", *map(fold, [*wanted.mapping.values(), *wanted.state])}
     for name, kind in found.items():
         if isinstance(kind, str) and kind in _TO_PLAIN:

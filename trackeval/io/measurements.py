@@ -12,8 +12,8 @@ from trackeval.io import units
 from trackeval.io.columns import describe
 from trackeval.io.components import FULL_TURN, largest, scaled
 from trackeval.io.names import as_given
-from trackeval.io.rows import Rows, check_size, find_keys, keyed_rows, order_rows, spread
-from trackeval.io.table import Table, read_table
+from trackeval.io.rows import KeyedRows, check_size, find_keys, keyed_rows, order_rows, spread
+from trackeval.io.table import DataTable, read_table
 
 
 class Measurements(NamedTuple):
@@ -70,7 +70,7 @@ def read_measurements(
     return Measurements(runs, times, np.stack([spread(v, cell, shape) for v in rows.values.values()], axis=-1), lengths)
 
 
-def _scans(table: Table, rows: Rows) -> tuple[Rows, Array]:
+def _scans(table: DataTable, rows: KeyedRows) -> tuple[KeyedRows, Array]:
     """One row for each scan, in order, and the scan of each of the table's rows."""
     if (clock := rows.time if rows.step is None else rows.step) is None:
         raise InputError(
@@ -85,7 +85,7 @@ def _scans(table: Table, rows: Rows) -> tuple[Rows, Array]:
     return scans, scan
 
 
-def _converted(table: Table, name: str, angle: bool, known: list[units.Unit], notes: list[str] | None) -> Array:
+def _converted(table: DataTable, name: str, angle: bool, known: list[units.Unit], notes: list[str] | None) -> Array:
     values, unit = table.numbers(name), table.describe(name).unit
     if angle and not unit.dimension and (reach := largest(values)) > 2 * FULL_TURN:
         raise InputError(
@@ -100,7 +100,7 @@ def _converted(table: Table, name: str, angle: bool, known: list[units.Unit], no
     return scaled(values, factor)
 
 
-def _places(rows: Rows, dt: float) -> Array:
+def _places(rows: KeyedRows, dt: float) -> Array:
     """Each row's step, from 0."""
     same_run = np.diff(rows.run) == 0
     if rows.step is not None:

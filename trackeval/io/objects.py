@@ -13,8 +13,8 @@ from trackeval.io.columns import TRACK
 from trackeval.io.components import Components
 from trackeval.io.estimates import EstimateColumns, estimate_columns, frames_asked, state_in
 from trackeval.io.names import fold
-from trackeval.io.rows import Rows, find_keys, keyed_rows, refuse_misspelt
-from trackeval.io.table import Table, read_table
+from trackeval.io.rows import KeyedRows, find_keys, keyed_rows, refuse_misspelt
+from trackeval.io.table import DataTable, read_table
 
 IDENTITY, EXISTENCE = " identity", " existence"  # among the values, under names that no column has
 
@@ -23,12 +23,12 @@ IDENTITY, EXISTENCE = " identity", " existence"  # among the values, under names
 class ObjectRows:
     """In order of run, time and identity. A row with no position only marks a frame."""
 
-    rows: Rows
+    rows: KeyedRows
     names: tuple[str, ...] | None  # of the identities
     columns: EstimateColumns
 
 
-def identity_header(table: Table, truth: bool) -> str | None:
+def identity_header(table: DataTable, truth: bool) -> str | None:
     own = ("target", "target_id") if truth else ("track", "track_id")
     header = table.find(*own, *TRACK)
     if header is None or table.is_empty(header):
@@ -37,7 +37,7 @@ def identity_header(table: Table, truth: bool) -> str | None:
     return None if counts_rows else header
 
 
-def holds_many(table: Table, truth: bool, state: Sequence[str]) -> bool:
+def holds_many(table: DataTable, truth: bool, state: Sequence[str]) -> bool:
     """Whether two identities share an instant."""
     if not (header := identity_header(table, truth)):
         return False
@@ -58,7 +58,7 @@ def _same(order: Array, *keys: Array) -> Array:
 
 
 def read_objects(
-    table: Table, truth: bool, columns: EstimateColumns, state: Sequence[str], position: Sequence[str]
+    table: DataTable, truth: bool, columns: EstimateColumns, state: Sequence[str], position: Sequence[str]
 ) -> ObjectRows:
     keys, values = find_keys(table, state), dict(columns.values)
     if len(table) and not (keys.time or keys.step):
@@ -157,7 +157,7 @@ def as_table(sequences: Any, state: Sequence[str], name: str) -> Any:
         raise InputError(f"{name}: a set must hold Stone Soup's tracks or ground-truth paths.")
     lives = [(str(getattr(each, "id", "")), {s.timestamp: s for s in each.states}) for each in sequences if each.states]
     if not lives:
-        return Table(name, pa.table({"time": pa.array([], pa.float64())}))
+        return DataTable(name, pa.table({"time": pa.array([], pa.float64())}))
     if any(None in life for _, life in lives):
         raise InputError(f"{name}: a state has no timestamp.")
     # A set has no order and the usual ids are random, so these are numbered as they begin.
@@ -180,7 +180,7 @@ def as_table(sequences: Any, state: Sequence[str], name: str) -> Any:
         unknown = np.full((len(state),) * 2, np.nan)
         matrices = np.array([getattr(each, "covar", unknown) for each in states], float)
         columns |= {f"cov_{a}_{b}": matrices[:, i, j] for i, a in enumerate(state) for j, b in enumerate(state)}
-    return Table(name, pa.table(columns))
+    return DataTable(name, pa.table(columns))
 
 
 def _mean(state: Any) -> Array:

@@ -10,11 +10,11 @@ from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError, suggest
 from trackeval.io import earth, units
-from trackeval.io.columns import ALTITUDE, AXES, LATITUDE, LONGITUDE, OTHER_TIME, PLACES, RATES, TIME, TRACK, Kind
+from trackeval.io.columns import ALTITUDE, AXES, LATITUDE, LONGITUDE, OTHER_TIME, PLACES, RATES, TIME, TRACK, ColumnKind
 from trackeval.io.components import scaled
 from trackeval.io.names import fold, listed, loosely, spell
 from trackeval.io.rows import LONG_GAP, Keys, order_rows, usual_interval
-from trackeval.io.table import Table, read_table
+from trackeval.io.table import DataTable, read_table
 
 _SPELLINGS = {
     "time": (*TIME, *OTHER_TIME),
@@ -60,7 +60,7 @@ def read_recording(
     kinds = {table.describe(header).kind: header for role, header in found.items() if role in ("x", "y", *_GEODETIC)}
     geodetic = all(kind in kinds for kind in PLACES) and ("x" not in columns or table.describe("x").kind in PLACES)
     if geodetic:
-        found |= {"longitude": kinds[Kind.LONGITUDE], "latitude": kinds[Kind.LATITUDE]}
+        found |= {"longitude": kinds[ColumnKind.LONGITUDE], "latitude": kinds[ColumnKind.LATITUDE]}
     elif "x" in found and "y" in found:
         x, y = (table.renamed.get(axis, found[axis]) for axis in "xy")
         as_degrees = f'columns = {{ longitude = "{x}", latitude = "{y}" }}'
@@ -98,14 +98,14 @@ def read_recording(
     return RecordedPath(times, tuple(names), stacked, notes, start, geodetic, tracks if every else None)
 
 
-def _lacking(table: Table, what: str, example: str) -> InputError:
+def _lacking(table: DataTable, what: str, example: str) -> InputError:
     return InputError(
         f"{table.name} has no columns for {what}. Its columns are: {listed(table.names, 30)}. "
         f'Name them, as in columns = {{ {example} = "HEADER" }}.'
     )
 
 
-def _one_track(table: Table, header: str | None, track: str | None) -> Table:
+def _one_track(table: DataTable, header: str | None, track: str | None) -> DataTable:
     if header is None:
         if track is not None:
             raise _lacking(table, f"the track '{track}'", "track")
@@ -130,7 +130,7 @@ def _one_track(table: Table, header: str | None, track: str | None) -> Table:
     return table.take(np.flatnonzero(codes == tracks.index(chosen)))
 
 
-def _values(table: Table, headers: dict[str, str], notes: list[str]) -> dict[str, Array]:
+def _values(table: DataTable, headers: dict[str, str], notes: list[str]) -> dict[str, Array]:
     """Places in degrees, and all else in metres, radians and seconds."""
     values = {}
     for name, header in headers.items():

@@ -11,7 +11,7 @@ from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.io.columns import RUN, STEP, TIME, TRACK
 from trackeval.io.names import NUMBER, fold, loosely
-from trackeval.io.table import Table
+from trackeval.io.table import DataTable
 
 # An interval this many times the usual one is a gap.
 LONG_GAP = 5
@@ -26,14 +26,14 @@ class Keys:
     time: str | None
 
 
-def find_keys(table: Table, taken: Collection[str] = ()) -> Keys:
+def find_keys(table: DataTable, taken: Collection[str] = ()) -> Keys:
     """`taken` are the names of values, which a short spelling such as t or k must not claim."""
     run, step, time = (table.find(*(name for name in names if name not in taken)) for names in (RUN, STEP, TIME))
     return Keys(run, step, time or (None if step or "date" in taken else table.find("date")))
 
 
 @dataclass(frozen=True)
-class Rows:
+class KeyedRows:
     name: str
     keys: Keys
     runs: tuple[str, ...]  # labels; "0" for a table with no run column
@@ -56,15 +56,15 @@ class Rows:
         """(row,): each row's place in its run, from 0."""
         return np.arange(len(self.run)) - np.repeat(self.starts[:-1], self.lengths)
 
-    def where(self, kept: Array | slice) -> "Rows":
+    def where(self, kept: Array | slice) -> "KeyedRows":
         step, time = (None if key is None else key[kept] for key in (self.step, self.time))
         values = {name: value[kept] for name, value in self.values.items()}
         return replace(self, run=self.run[kept], step=step, time=time, values=values)
 
 
 def keyed_rows(
-    table: Table, keys: Keys, values: dict[str, Array], relative: bool = False, expected: float | None = None
-) -> Rows:
+    table: DataTable, keys: Keys, values: dict[str, Array], relative: bool = False, expected: float | None = None
+) -> KeyedRows:
     """In the order of the table."""
     run, runs = _runs(table, keys.run) if keys.run else (np.zeros(len(table), np.int32), ("0",))
     step = table.numbers(keys.step) if keys.step else None
@@ -74,20 +74,20 @@ def keyed_rows(
     for header, key in ((keys.step, step), (keys.time, time)):
         if key is not None:
             table.refuse(~np.isfinite(key), f"'{header}' is empty or not finite. Fill it in, or remove the row.")
-    return Rows(table.name, keys, runs, run, step, time, values)
+    return KeyedRows(table.name, keys, runs, run, step, time, values)
 
 
 def order_rows(
-    table: Table,
+    table: DataTable,
     keys: Keys,
     values: dict[str, Array],
     notices: list[str] | None = None,
     relative: bool = False,
     expected: float | None = None,
-) -> Rows:
+) -> KeyedRows:
     """Sort the rows and keep the last of each instant. With no `notices` to say so, rows that disagree are refused.
 
-    `relative` and `expected` are those of `Table.seconds`.
+    `relative` and `expected` are those of `DataTable.seconds`.
     """
     rows = keyed_rows(table, keys, values, relative, expected)
     run, clock = rows.run, rows.step if rows.time is None else rows.time
@@ -101,7 +101,7 @@ def order_rows(
     return rows.where(order)
 
 
-def _runs(table: Table, header: str) -> tuple[Array, tuple[str, ...]]:
+def _runs(table: DataTable, header: str) -> tuple[Array, tuple[str, ...]]:
     run, runs = table.labels(header)
     table.refuse(run < 0, f"'{header}' is empty. Fill it in, or remove the row.")
     words = [index for index, label in enumerate(runs) if not NUMBER.fullmatch(label)]
@@ -114,7 +114,7 @@ def _runs(table: Table, header: str) -> tuple[Array, tuple[str, ...]]:
     return run, runs
 
 
-def refuse_misspelt(table: Table, label: Array, names: tuple[str, ...], noun: str) -> None:
+def refuse_misspelt(table: DataTable, label: Array, names: tuple[str, ...], noun: str) -> None:
     """A few rows of 'Ferry' among many of 'ferry' would be taken for something else."""
     rows, usual = np.bincount(label[label >= 0]), dict[str, int]()
     words = [index for index, name in enumerate(names) if not NUMBER.fullmatch(name)]
@@ -127,7 +127,7 @@ def refuse_misspelt(table: Table, label: Array, names: tuple[str, ...], noun: st
 
 
 def _once_each(
-    table: Table, keys: Keys, run: Array, clock: Array, values: dict[str, Array], notices: list[str] | None
+    table: DataTable, keys: Keys, run: Array, clock: Array, values: dict[str, Array], notices: list[str] | None
 ) -> Array:
     order = np.lexsort((clock, run))
     repeat = np.flatnonzero((np.diff(run[order]) == 0) & (np.diff(clock[order]) == 0))
@@ -155,7 +155,7 @@ def _once_each(
 
 
 def _sign_of_several(
-    table: Table, run: Array, values: dict[str, Array], first: Array, second: Array, kept: Array
+    table: DataTable, run: Array, values: dict[str, Array], first: Array, second: Array, kept: Array
 ) -> str:
     """Why the rows `second` are not just later words on the instants of the rows `first`, if they are not."""
     if header := table.find(*TRACK):

@@ -16,19 +16,19 @@ from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.grouping import grouped
-from trackeval.io import arrays, cells, formats, times
-from trackeval.io.choices import Wanted
-from trackeval.io.columns import PLACES, Column, Kind, describe, is_known
+from trackeval.io import arrays, cells, file_formats, times
+from trackeval.io.columns import PLACES, ColumnKind, Header, describe, is_known
 from trackeval.io.delimited import read_text
 from trackeval.io.matlab import read_matlab
 from trackeval.io.names import fold, listed, split_unit, tidy
 from trackeval.io.units import Unit
+from trackeval.io.wanted import Wanted
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """Columns that are found by name in any letter case, and converted when asked for."""
 
     name: str  # for messages
@@ -59,7 +59,7 @@ class Table:
                 self._headers, (fold(name), fold(name), describe(name).full_name), strict=True
             ):
                 if found := headers.get(spelling):
-                    if len(found) > 1 and describe(found[0]).kind is not Kind.TIME:
+                    if len(found) > 1 and describe(found[0]).kind is not ColumnKind.TIME:
                         raise InputError(f"{self.name}: any of {listed(found)} could be '{name}'. Rename the others.")
                     return found[0]
         return None
@@ -82,13 +82,13 @@ class Table:
             raise InputError(f"{self.name} has two different columns called '{name}'. Rename or remove one.")
         return first
 
-    def describe(self, name: str) -> Column:
+    def describe(self, name: str) -> Header:
         """A column that is mapped to another name stays an angle or a place, unless it is given another unit."""
         header = self.require(name)
         column = describe(header)
         if theirs := self.renamed.get(split_unit(header)[0]):
             kind = describe(f"{split_unit(theirs)[0]} ({column.unit})" if column.unit else theirs).kind
-            if kind in (Kind.ANGLE, *PLACES) and (kind in PLACES or describe(column.name).kind not in PLACES):
+            if kind in (ColumnKind.ANGLE, *PLACES) and (kind in PLACES or describe(column.name).kind not in PLACES):
                 return replace(column, kind=kind)
         return column
 
@@ -136,15 +136,15 @@ class Table:
         if wrong.any():
             raise InputError(f"{self.where(np.flatnonzero(wrong))}: {complaint}")
 
-    def head(self, rows: int) -> "Table":
+    def head(self, rows: int) -> "DataTable":
         return replace(self, columns=self.columns[:rows])
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> "DataTable":
         return replace(
             self, columns=self.columns.take(rows), lines=rows + 1 if self.lines is None else self.lines[rows]
         )
 
-    def mapped(self, wanted: Wanted) -> "Table":
+    def mapped(self, wanted: Wanted) -> "DataTable":
         """With the file's columns under our names, and their units. Those that it lacks are passed over."""
         columns, renamed = {}, {}
         complete = all(self.find(split_unit(ours)[0]) for ours in wanted.mapping)
@@ -200,28 +200,28 @@ def read_table(
     state: Sequence[str] = (),
     spare: Mapping[str, str] | None = None,
     truth: bool = False,
-) -> Table:
+) -> DataTable:
     """A table from a file, a DataFrame, arrays or Estimates.
 
     `name` stands for a source that is not a file, in messages. The other arguments are those of `Wanted`.
     """
-    if isinstance(source, Table):
+    if isinstance(source, DataTable):
         return source
     wanted = Wanted(columns or {}, spare or {}, state, truth)
     if isinstance(source, str | os.PathLike):
         table = _from_file(Path(source).expanduser(), str(source), wanted)
     else:
-        table = Table(name, arrays.from_memory(source, name, wanted))
+        table = DataTable(name, arrays.from_memory(source, name, wanted))
     return _tidied(table).mapped(wanted)
 
 
-def _tidied(table: Table) -> Table:
+def _tidied(table: DataTable) -> DataTable:
     names = [tidy(name) for name in table.columns.column_names]
     names = ["" if name.startswith(("Unnamed: ", "__index_level_")) else name for name in names]
     return replace(table, columns=table.columns.rename_columns(names))
 
 
-def _from_file(path: Path, name: str, wanted: Wanted) -> Table:
+def _from_file(path: Path, name: str, wanted: Wanted) -> DataTable:
     if not path.exists():
         raise InputError(f"{name}: there is no such file.")
     if path.is_dir():
@@ -234,33 +234,33 @@ def _from_file(path: Path, name: str, wanted: Wanted) -> Table:
     limits.refuse_above(limits.FILE_BYTES, size := path.stat().st_size, f"{name}, size in bytes")
     suffix = path.suffix.lower() if size else ""
     try:
-        formats.refuse_other_formats(path)
+        file_formats.refuse_other_formats(path)
         match suffix:
             case ".parquet" | ".pq":
-                return Table(name, formats.read_parquet(path))
+                return DataTable(name, file_formats.read_parquet(path))
             case ".gpx":
-                return Table(name, formats.read_gpx(path))
+                return DataTable(name, file_formats.read_gpx(path))
             case ".npy":
                 variables = {"mean": np.load(path)}
             case ".npz":
-                variables = formats.read_npz(path)
+                variables = file_formats.read_npz(path)
             case ".mat":
                 variables = read_matlab(path, wanted)
             case ".xlsx" | ".xlsm":
-                return _from_text(pa.py_buffer(formats.read_workbook(path, wanted)), name, wanted)
+                return _from_text(pa.py_buffer(file_formats.read_workbook(path, wanted)), name, wanted)
             case _:
                 return _from_text(path, name, wanted)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         raise InputError(f"{name} cannot be read as a {suffix or 'text'} file: {error}") from None
-    return Table(name, arrays.from_variables(variables, name, wanted, matlab=suffix == ".mat"))
+    return DataTable(name, arrays.from_variables(variables, name, wanted, matlab=suffix == ".mat"))
 
 
-def _from_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> Table:
+def _from_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> DataTable:
     columns, lines, form = read_text(source, name, wanted)
     if form.named:
-        return Table(name, columns, lines, form.decimal, numbered=True)
+        return DataTable(name, columns, lines, form.decimal, numbered=True)
     rows, width = columns.shape
     if width > max(8, 4 * rows):
         shape = "is one long row" if rows == 1 else f"has only {rows} rows"
@@ -270,4 +270,4 @@ def _from_text(source: Path | pa.Buffer, name: str, wanted: Wanted) -> Table:
         raise InputError(
             f"{name} has no header. Add a first row that names the columns, or map them by number, as in time=1."
         )
-    return Table(name, columns.select(places), lines, form.decimal)
+    return DataTable(name, columns.select(places), lines, form.decimal)

@@ -42,7 +42,7 @@ class FieldError(ValueError):
             raise FieldError(inner, str(error)) from None
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A TOML table with a fixed set of keys."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
@@ -77,7 +77,7 @@ class Table(BaseModel):
         return plain(self.model_dump(exclude_unset=True, exclude_none=True))
 
 
-class Kind(Table):
+class Kind(TomlTable):
     """A table of one of several kinds, each with keys of its own: a motion, a sensor, a filter family.
 
     `class Singer(MotionTable, kind="singer")` registers one. Validating the base gives the kind that `chosen` names.
@@ -192,7 +192,7 @@ def _number_or_formula(given: Any, as_number: Callable[[Any], float]) -> float |
         raise
 
 
-def require_one(table: Table, *keys: str) -> None:
+def require_one(table: TomlTable, *keys: str) -> None:
     given = [key for key in keys if getattr(table, key) is not None]
     if len(given) > 1:
         raise FieldError(given[1], f"give only one of {', '.join(keys)}")

@@ -25,7 +25,7 @@ class Context(NamedTuple):
     deviations: Mapping[str, float] = {}  # of the prior
 
 
-class Part(NamedTuple):
+class EquationPart(NamedTuple):
     """One table's rows of an equation."""
 
     place: str  # of the table in the scenario, for messages
@@ -62,7 +62,7 @@ class Equation:
 
     substeps = 0  # if not 0, its formulas give dx/dt
 
-    def __init__(self, parts: Sequence[Part], context: Context, angles: Array) -> None:
+    def __init__(self, parts: Sequence[EquationPart], context: Context, angles: Array) -> None:
         self.parts, self.context, self.state = tuple(parts), context, context.state
         self.angles = angles  # by row: whether it wraps at ±π
         self._memo: dict[Any, tuple[Matrices, list[Any]]] = {}
@@ -174,7 +174,7 @@ class Equation:
                     return f"{place}[{part.rows.index(row.component)}]: {fault}"
         return f"at step {step.k}, {self.parts[0].place} overflows, or leaves a function's domain within the step"
 
-    def known(self, part: Part, step: Step, read: set[str] | None = None) -> Known:
+    def known(self, part: EquationPart, step: Step, read: set[str] | None = None) -> Known:
         known = Known(part.table, part.inputs, self.context.constants, step, set() if read is None else read)
         known.update(dict.fromkeys(set(part.inputs) - set(self.state), 0.0))
         return known

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from trackeval.errors import InputError, suggest
 from trackeval.models.document import overlaid, read_toml
 from trackeval.models.scenario import Scenario
-from trackeval.models.tables import Recording
+from trackeval.models.scenario_tables import Recording
 from trackeval.presets import SCENARIOS, presets_in
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from trackeval.models.document import FieldError
-from trackeval.models.equation import Context, Equation, Part
+from trackeval.models.equation import Context, Equation, EquationPart
 from trackeval.models.equation_table import EquationTable, Step
 from trackeval.models.sensor import Sensed
 
@@ -51,7 +51,7 @@ class Motion(Equation):
             table.check(context.state)
             if lacking := [name for name in self.components if name not in context.state]:
                 raise FieldError("model", f"'{table.model}' needs {', '.join(lacking)} in the state")
-        part = Part(place, table, self.components, tuple(map(context.state.index, self.components)))
+        part = EquationPart(place, table, self.components, tuple(map(context.state.index, self.components)))
         super().__init__([part], context, np.isin(context.state, context.angles))
 
     def on(self, state: tuple[str, ...]) -> "Motion":

@@ -23,11 +23,11 @@ from trackeval.models.document import (
 )
 from trackeval.models.equation import Context
 from trackeval.models.equation_table import Step
-from trackeval.models.functions import traced
 from trackeval.models.model import Model, normalised
 from trackeval.models.motion import Motion, MotionTable
+from trackeval.models.python_functions import traced
+from trackeval.models.scenario_tables import FilterTables, GridTable, PriorTable, TruthTable
 from trackeval.models.sensor import Sensed, Sensor, axes_of
-from trackeval.models.tables import FilterTables, GridTable, PriorTable, TruthTable
 from trackeval.models.targets import Detector, Population, Spread, TargetsTable
 
 

@@ -16,12 +16,12 @@ from trackeval.models.document import (
     Noise,
     OneOrMore,
     PositiveEntry,
-    Table,
     Tails,
+    TomlTable,
     require_one,
     require_shape,
 )
-from trackeval.models.equation import Context, Equation, Part
+from trackeval.models.equation import Context, Equation, EquationPart
 from trackeval.models.equation_table import EquationTable, Known, Matrices, Step, Written
 from trackeval.models.formulas import printing
 from trackeval.models.targets import ClutterTable
@@ -109,7 +109,7 @@ class SensorTable(EquationTable):
         return []
 
 
-class Sensed(Table):
+class Sensed(TomlTable):
     """A table that may hold `[sensor]`, or several `[[sensors]]`."""
 
     sensor: SerializeAsAny[SensorTable] | None = None
@@ -143,7 +143,7 @@ class Sensor(Equation):
             with FieldError.within(place):
                 table.check(context.state)
             quantities, first = table.quantities(context.state), len(own_names)
-            parts.append(Part(place, table, context.state, tuple(range(first, first + len(quantities)))))
+            parts.append(EquationPart(place, table, context.state, tuple(range(first, first + len(quantities)))))
             own_names += table.names or [f"{name}_{number}" if len(tables) > 1 else name for name in quantities]
             self.quantities += quantities
         self.names = names or tuple(own_names)

@@ -11,7 +11,7 @@ from trackeval.data import Array, Block, Scans, components, runs_first
 from trackeval.errors import InputError
 from trackeval.models.document import storable
 from trackeval.models.formulas.parsing import wrap
-from trackeval.models.lives import ManyTruth
+from trackeval.models.many_truth import ManyTruth
 from trackeval.models.roots import square_root
 from trackeval.models.scans import detect, with_clutter
 from trackeval.models.scenario import Scenario

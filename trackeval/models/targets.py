@@ -9,10 +9,10 @@ from pydantic import Field, model_validator
 
 from trackeval import limits
 from trackeval.data import Array, components
-from trackeval.models.document import Covariance, FieldError, NonNegative, Table, require_one, require_shape
+from trackeval.models.document import Covariance, FieldError, NonNegative, TomlTable, require_one, require_shape
 
 
-class ClutterTable(Table):
+class ClutterTable(TomlTable):
     rate: NonNegative = Field(le=limits.OBJECTS)
     """The Poisson mean of the number of false alarms in a scan."""
     region: list[tuple[float, float]]
@@ -44,7 +44,7 @@ class Detector(NamedTuple):
         return self.rate / prod(high - low for low, high in self.clutter.region) if self.clutter else 0.0
 
 
-class Spread(Table):
+class Spread(TomlTable):
     covariance: Covariance | None = None
     """The covariance of the state at the start."""
     variances: list[NonNegative] | None = None
@@ -65,7 +65,7 @@ class Spread(Table):
         return (given + given.T) / 2 if given.size else otherwise
 
 
-class Place(Spread):
+class GaussianTable(Spread):
     """A Gaussian. What it leaves out is the prior's."""
 
     mean: list[float] | None = None
@@ -76,19 +76,19 @@ class Place(Spread):
         require_shape("mean", self.mean, n)
 
 
-class BirthTable(Place):
+class BirthTable(GaussianTable):
     rate: NonNegative = Field(le=limits.OBJECTS)
     """The Poisson mean of the number of new targets in a step."""
     initial: NonNegative | None = Field(default=None, le=limits.OBJECTS)
     """The same, in the first step; by default `rate`."""
 
 
-class TargetsTable(Table):
+class TargetsTable(TomlTable):
     survival: float = Field(default=0.99, gt=0, le=1)
     """The probability that a target lives through a step."""
     births: list[BirthTable] = []
     """The places where targets appear. Each is a Gaussian, and takes from the prior what it leaves out."""
-    known: list[Place] = []
+    known: list[GaussianTable] = []
     """Targets that are there at step 0 for certain. Each is such a Gaussian, with no rate."""
 
     @model_validator(mode="after")
@@ -98,7 +98,7 @@ class TargetsTable(Table):
         return self
 
 
-class Stay(Table):
+class Stay(TomlTable):
     mode: str
     """The mode's name."""
     steps: int = Field(gt=0)
@@ -145,7 +145,7 @@ class Population:
 
     @classmethod
     def of(cls, table: TargetsTable, mean: Array, covariance: Array) -> Self:
-        def gaussians(places: list[BirthTable] | list[Place]) -> Gaussians:
+        def gaussians(places: list[BirthTable] | list[GaussianTable]) -> Gaussians:
             means = np.array([each.mean or mean for each in places])
             matrices = np.array([each.matrix(covariance) for each in places])
             return Gaussians(means.reshape(-1, *mean.shape), matrices.reshape(-1, *covariance.shape))

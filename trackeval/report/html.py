@@ -21,7 +21,7 @@ from trackeval.report import (
     tracking,
     verdict,
 )  # fmt: skip
-from trackeval.report.page import Notice, Part, Section, Verdict
+from trackeval.report.page import Answer, Notice, Part, Section
 from trackeval.results.record import Record
 from trackeval.results.remembering import remembering
 from trackeval.study.workers import Workers
@@ -115,14 +115,14 @@ def _opening(record: Record, bars: str) -> list[Part]:
     for point in said.points:
         topic = point[0] or topic
         points[topic in _FOLDED_TOPICS].append(point)
-    parts: list[Part] = [Verdict(said.headline, points[False])]
+    parts: list[Part] = [Answer(said.headline, points[False])]
     if measures.headline(record):
         parts.append(tables.headline(record, bars, metrics=measures.at_a_glance(record)))
     parts += [*proposed.tables(record), *map(Notice, notices[:_MOST_NOTICES])]
     if rest := notices[_MOST_NOTICES:]:
         parts.append(Section(f"More notices ({len(rest)})", [*map(Notice, rest)], folded=True))
     if points[True]:
-        parts.append(Section("Other findings", [Verdict("", points[True])], folded=True))
+        parts.append(Section("Other findings", [Answer("", points[True])], folded=True))
     return parts
 
 

@@ -48,14 +48,14 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Answer:
     """The answer in one sentence, and what backs it, by topic."""
 
     headline: str  # may be empty
     points: Sequence[tuple[str, str]] = ()
 
     @classmethod
-    def by_topic(cls, headline: str, topics: dict[str, list[str]]) -> "Verdict":
+    def by_topic(cls, headline: str, topics: dict[str, list[str]]) -> "Answer":
         """A topic is named beside the first of its sentences that is not empty."""
         numbered = ((topic, *each) for topic, own in topics.items() for each in enumerate(filter(None, own)))
         return cls(headline, [("" if index else topic, sentence) for topic, index, sentence in numbered])
@@ -69,7 +69,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Code:
+class Listing:
     text: str
     purpose: str = ""  # leads up to it
 
@@ -114,7 +114,7 @@ class Section:
     gist: str = ""
 
 
-Part = str | Table | Plot | Verdict | Notice | Code | Aside | Player | Section
+Part = str | Table | Plot | Answer | Notice | Listing | Aside | Player | Section
 
 
 @cache

@@ -7,7 +7,7 @@ from trackeval.grouping import grouped
 from trackeval.metrics.information.summary import Grid, Rate
 from trackeval.report import figures, measures, methods, numbers, page, tables, text
 from trackeval.report.figures.lines import by_merit
-from trackeval.report.page import Aside, Cell, Code, Column, Notice, Part, Table
+from trackeval.report.page import Aside, Cell, Column, Listing, Notice, Part, Table
 from trackeval.results.record import CrossCheck, Record
 from trackeval.words import listed
 
@@ -87,12 +87,12 @@ def reproduce(record: Record, bars: str) -> list[Part]:
     parts: list[Part] = []
     if origin.command:
         command = origin.command if origin.command[0] == "trackeval" else ["trackeval", *origin.command]
-        parts.append(Code(shlex.join(command)))
+        parts.append(Listing(shlex.join(command)))
     if record.simulated:
         parts.append(
             "result.json holds the scenario, filters and seed, so this folder is enough to run the study again:"
         )
-        parts.append(Code("trackeval reproduce FOLDER"))
+        parts.append(Listing("trackeval reproduce FOLDER"))
     elif origin.files and not origin.command:
         parts.append(f"The files were {listed(origin.files)}.")
     parts.append("For a paper, the folder has table.tex, methods.tex, figures.tex and each figure as a PDF file.")

@@ -9,7 +9,7 @@ from trackeval.metrics.sets.details import SetDetails
 from trackeval.report import figures, measures, page
 from trackeval.report.charts import Chart
 from trackeval.report.figures import comparison, lines
-from trackeval.report.page import Code, Part, Section
+from trackeval.report.page import Listing, Part, Section
 from trackeval.results import fairness, ranking
 from trackeval.results.by_step import Gap
 from trackeval.results.record import Record
@@ -132,4 +132,4 @@ def _how_to_replay(record: Record, label: str) -> list[Part]:
     if not runs or record.runs < 2 or not (record.simulated or record.origin.files):
         return []
     what = "its worst run" if scores.worst_runs else "the run with the target that it tracked worst"
-    return [Code(f"trackeval replay FOLDER --run {shlex.quote(str(runs[0]))}", f"To see {label} on {what}:")]
+    return [Listing(f"trackeval replay FOLDER --run {shlex.quote(str(runs[0]))}", f"To see {label} on {what}:")]

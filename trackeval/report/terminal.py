@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from trackeval.report import cautions, proposed, tables, text, verdict
-from trackeval.report.page import Cell, Column, Table, Verdict
+from trackeval.report.page import Answer, Cell, Column, Table
 from trackeval.results.record import Record
 from trackeval.results.remembering import remembering
 from trackeval.words import listed
@@ -38,10 +38,10 @@ def show(record: Record, bars: str = "interval", console: Console | None = None)
         largest = max(check.disagreement for check in checked)
         which = listed(list(dict.fromkeys(check.filter for check in checked)))
         points.append(("Checked", f"{which}: the same on {libraries}, to {largest:.0e}."))
-    answer(Verdict(said.headline, points), console)
+    answer(Answer(said.headline, points), console)
 
 
-def answer(said: Verdict, console: Console | None = None) -> None:
+def answer(said: Answer, console: Console | None = None) -> None:
     console = console or Console()
     console.print(Text("\n") + _text(said.headline, "bold"))
     points = Grid.grid(padding=(0, 2))

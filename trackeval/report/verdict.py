@@ -5,8 +5,8 @@ import math
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.classification.summary import Classification
 from trackeval.report import cautions, measures, numbers, proposed, sets, tables, text
-from trackeval.report.page import Verdict
-from trackeval.report.room import room
+from trackeval.report.page import Answer
+from trackeval.report.room_left import room
 from trackeval.results import ranking
 from trackeval.results.differences import Difference
 from trackeval.results.record import Record
@@ -30,11 +30,11 @@ _COVARIANCE = {
 }
 
 
-def verdict(record: Record) -> Verdict:
+def verdict(record: Record) -> Answer:
     league, *smoothers = ranking.leagues(record)
     order = ranking.order(league, measures.errors(league)[0])
     if not order:
-        return Verdict(headline(record), [("Caution", said) for said in cautions.in_brief(record)])
+        return Answer(headline(record), [("Caution", said) for said in cautions.in_brief(record)])
     leader = order[0]
     topics = {
         "How sure": [_margin(league, leader)],
@@ -53,7 +53,7 @@ def verdict(record: Record) -> Verdict:
     if record.proposed and (about := proposed.points(record)):
         own = {"Cost": [_cost(record, record.proposed)], "Room left": [room(record, record.proposed)]}
         topics = about | topics | own | {"How sure": [], "Information": topics["Information"][1:], "Also": []}
-    return Verdict.by_topic(headline(record), topics)
+    return Answer.by_topic(headline(record), topics)
 
 
 def size(record: Record) -> str:

@@ -11,10 +11,10 @@ import tomli_w
 from trackeval.data import Block, Estimates, Tracks, components
 from trackeval.errors import InputError, require_among
 from trackeval.io import writing
-from trackeval.io.columns import UNNAMED_RUN, Kind
+from trackeval.io.columns import UNNAMED_RUN, ColumnKind
 from trackeval.io.names import as_given, in_order, listed, loosely
 from trackeval.io.rows import find_keys
-from trackeval.io.table import Table
+from trackeval.io.table import DataTable
 from trackeval.report import page, sets, single_run, text
 from trackeval.report.player import player
 from trackeval.reproduce import stored
@@ -146,7 +146,7 @@ def _recorded(record: Record, run: str, labels: list[str]) -> Replayed:
     return sections, {"truth": _plain(truth)}, [*map(_plain, estimates)], notices
 
 
-def _of_run(table: Table, header: str | None, run: str, names: list[str]) -> Table:
+def _of_run(table: DataTable, header: str | None, run: str, names: list[str]) -> DataTable:
     if header is None:
         return table
     codes, own = table.labels(header)
@@ -156,13 +156,13 @@ def _of_run(table: Table, header: str | None, run: str, names: list[str]) -> Tab
     return table.take(np.flatnonzero(np.isin(codes, places)))
 
 
-def _plain(table: Table) -> pa.Table:
+def _plain(table: DataTable) -> pa.Table:
     """With times in seconds, and numbers as numbers."""
     clock, columns = find_keys(table).time, {}
     for name in table.names:
         if name == clock:
             columns["time"] = table.seconds(name)
-        elif table.is_numeric(name) and table.describe(name).kind is not Kind.LABEL:
+        elif table.is_numeric(name) and table.describe(name).kind is not ColumnKind.LABEL:
             columns[name] = table.numbers(name)
         else:
             columns[name] = table.text(name)

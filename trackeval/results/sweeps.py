@@ -27,7 +27,7 @@ class Varied(Data):
     unmoved: list[str] = []  # the filters that it does not reach, though it is theirs
 
 
-class Design(Data):
+class SweepDesign(Data):
     """What was asked for."""
 
     scenarios: dict[str, Origin] = Field(min_length=1)  # by name: the scenario and its filters, before any change
@@ -55,7 +55,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Swept:
-    design: Design
+    design: SweepDesign
     records: list[Record]  # in the order of the design's points
 
     @property
@@ -110,7 +110,7 @@ def load(folder: Path) -> Swept | None:
     """None where the folder holds no sweep that lists its results. `store.load` then says what it holds."""
     try:
         index = json.loads(folders.current(folder, folders.INDEX).read_bytes())
-        design = Design.model_validate(index["design"])
+        design = SweepDesign.model_validate(index["design"])
     except ValidationError as error:
         raise InputError(f"{folder}: the sweep is damaged ({error.errors()[0]['msg']}). Make it again.") from None
     except (OSError, ValueError, KeyError, TypeError, RecursionError):

@@ -12,7 +12,7 @@ from trackeval.metrics.information import grid
 from trackeval.metrics.scoring import Settings
 from trackeval.metrics.sets.settings import SetSettings
 from trackeval.metrics.values import Layout
-from trackeval.models.document import Positive, Table, storable
+from trackeval.models.document import Positive, TomlTable, storable
 from trackeval.models.scenario import Scenario
 from trackeval.models.simulation import Simulator
 from trackeval.results.fingerprint import Fingerprint
@@ -28,7 +28,7 @@ _BLOCK_BYTES = 2**27
 _BRIEF_BYTES = 2 * 10**8
 
 
-class Options(Table):
+class Options(TomlTable):
     """The arguments of `compare` that change what it finds, besides scenario, filters, runs and seed."""
 
     rate: bool = True

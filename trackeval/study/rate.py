@@ -22,7 +22,7 @@ def swept(execution: Execution, measured: dict[str, Scores]) -> dict[str, Scores
     """`beta`, `decay` and `gain` for the filters that can have them, as far as `measured` tells so far."""
     study = execution.study
     labels = [each.label for each in study.filters if _why_not(study, each, measured.get(each.label)) is None]
-    return execution.near_the_data(_sweep, labels) if labels else {}
+    return execution.on_one_machine(_sweep, labels) if labels else {}
 
 
 def rates(study: Study, found: dict[str, Scores], measured: dict[str, Scores]) -> dict[str, Scores]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring, threads
 from trackeval.metrics.catalogue import describe
-from trackeval.models.functions import untraced_notices
+from trackeval.models.python_functions import untraced_notices
 from trackeval.models.streams import SHORT
 from trackeval.results.origin import stamp
 from trackeval.results.precision import Precision

@@ -57,7 +57,7 @@ class Execution:
         """Those that can each hold a batch at the same time."""
         return self.workers.within(limits.BATCH_BYTES // self.study.batch_bytes)
 
-    def near_the_data(self, task: Callable[..., T], *arguments: Any) -> T:
+    def on_one_machine(self, task: Callable[..., T], *arguments: Any) -> T:
         """Runs `task(execution, *arguments)`: on a cluster, wholly there, unless slow filters need spreading out."""
         if self.workers.cluster and not self.study.slow:
             (result,) = self.workers.processes(task, [(Execution(self.study), *arguments)])
@@ -143,7 +143,7 @@ def _begin(execution: Execution) -> Accumulated:
     """A long study starts in a worker, which goes on with its code loaded and its memory in hand."""
     study, workers = execution.study, execution.batch_workers
     if study.slow or workers.cluster or not 1 < workers.count < len(study.batches()):
-        return execution.near_the_data(_first_batch)
+        return execution.on_one_machine(_first_batch)
     execution.on_progress("Runs", 0, study.runs)
     (first,) = workers.processes(_first_batch_on_threads, [(study, execution.workers.count)])
     return first

@@ -12,8 +12,8 @@ from trackeval.data import Array
 from trackeval.models.document import Entry, FieldError, require_shape
 from trackeval.models.equation_table import Known, Step
 from trackeval.models.formulas import printing
+from trackeval.models.scenario_tables import Recording
 from trackeval.models.sensor import SensorTable, axes_of
-from trackeval.models.tables import Recording
 
 
 def _point_or_path(given: Any, as_point: Callable[[Any], list[Any]]) -> Any:

@@ -12,7 +12,7 @@ from trackeval.models.equation_table import EquationTable, Step, Written
 from trackeval.models.formulas import printing
 from trackeval.models.scenario import Scenario
 from trackeval.models.sensor import SensorTable
-from trackeval.models.targets import Place
+from trackeval.models.targets import GaussianTable
 from trackeval.notation import closed, listed, name, number
 from trackeval.report import text
 from trackeval.report.methods.measured import merged
@@ -184,7 +184,7 @@ def _population(scenario: Scenario) -> Assumptions:
     targets, prior = scenario.targets, scenario.prior
     assert targets
 
-    def gaussian(place: Place) -> dict[str, str]:
+    def gaussian(place: GaussianTable) -> dict[str, str]:
         return _gaussian(place.mean or prior.mean, place.matrix(prior.matrix()))
 
     normal = r"$\mathcal{N}(\mathbf{m}, \mathbf{P}_0)$,"

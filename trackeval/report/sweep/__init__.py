@@ -80,6 +80,8 @@ def _subtitle(swept: Swept) -> str:
     return f"{len(swept.records)} cases · {each}"
 
 
-def _how_to_open(swept: Swept) -> page.Code:
+def _how_to_open(swept: Swept) -> page.Listing:
     first = swept.design.folder(*swept.design.points()[0])
-    return page.Code(f"trackeval report FOLDER/{first} --out CASE", "Each case is a whole result. For its own report:")
+    return page.Listing(
+        f"trackeval report FOLDER/{first} --out CASE", "Each case is a whole result. For its own report:"
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from trackeval.grouping import grouped
 from trackeval.metrics.catalogue import describe
 from trackeval.report import cautions, measures, numbers, proposed, tables, text
-from trackeval.report.page import Cell, Column, Table, Verdict
+from trackeval.report.page import Answer, Cell, Column, Table
 from trackeval.report.sweep import words
 from trackeval.results import gains, ranking
 from trackeval.results.gains import Gain
@@ -25,7 +25,7 @@ def lead(record: Record, metric: str) -> list[Gain]:
     return gains.gains_of(record, metric, label) if describe(metric).better else []
 
 
-def verdict(swept: Swept) -> Verdict:
+def verdict(swept: Swept) -> Answer:
     topics: dict[str, list[str]] = {}
     if len(swept.labels) == 1:
         names = [words.parameter(swept.design, place) for place in range(len(swept.design.varied))]
@@ -35,7 +35,7 @@ def verdict(swept: Swept) -> Verdict:
     topics["Varied"] = words.varied(swept.design)
     topics["Rare failures"] = [cautions.unseen_failures(swept.records[0])]
     topics["Caution"] = _few(doubts(swept), _MOST_CAUTIONS, "The report")
-    return Verdict.by_topic(headline, topics)
+    return Answer.by_topic(headline, topics)
 
 
 def _few(said: list[str], most: int, rest: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from trackeval.grouping import grouped
 from trackeval.report import measures, proposed
-from trackeval.results.sweeps import Case, Design, Swept
+from trackeval.results.sweeps import Case, SweepDesign, Swept
 from trackeval.trackers.spec import belongs_to_filter
 from trackeval.words import listed
 
@@ -26,7 +26,7 @@ _MOST_PLACES = 6
 Point = tuple[float, ...]
 
 
-def parameter(design: Design, place: int) -> str:
+def parameter(design: SweepDesign, place: int) -> str:
     """Short enough for a table's head: modes.cv.q is "cv q"."""
     varied = design.varied[place]
     parts = [part for part in varied.path.split(".") if part not in ("modes", "*", "constants", "arguments")]
@@ -41,7 +41,7 @@ def value(number: float) -> str:
     return f"{number:.12g}".replace("-", "−")
 
 
-def varied(design: Design, paths: bool = True) -> list[str]:
+def varied(design: SweepDesign, paths: bool = True) -> list[str]:
     """A sentence for each parameter, which says which side was varied."""
     said = []
     for place, each in enumerate(design.varied):
@@ -66,7 +66,7 @@ def where(swept: Swept, cases: Sequence[Case]) -> str:
     )
 
 
-def _places(design: Design, found: list[Point], every: list[Point]) -> str:
+def _places(design: SweepDesign, found: list[Point], every: list[Point]) -> str:
     """Within one scenario, as shortly as whole rows and columns of the grid allow."""
     names = [parameter(design, place) for place in range(len(design.varied))]
 

@@ -59,7 +59,7 @@ def _tally(what: str, agreed: list[bool | None]) -> str:
 
 
 def write(examples: list[Example], out: Path) -> None:
-    verdict = page.Verdict(headline(examples), [("Example 5", notice) for notice in _notices(examples)])
+    verdict = page.Answer(headline(examples), [("Example 5", notice) for notice in _notices(examples)])
     sections = [page.Section("", [verdict, KEY]), *(example.section() for example in examples)]
     rows = [
         (

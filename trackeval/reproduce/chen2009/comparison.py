@@ -13,7 +13,7 @@ from trackeval.report.figures.lines import log_axis
 
 
 @dataclass(frozen=True)
-class Row:
+class Quantity:
     """`reference` was computed apart from this package: exactly, or by a longer simulation."""
 
     quantity: str
@@ -25,7 +25,7 @@ class Row:
     trusted: bool = True  # our interval
 
     @classmethod
-    def of(cls, quantity: str, ours: Measure, **others: Any) -> "Row":
+    def of(cls, quantity: str, ours: Measure, **others: Any) -> "Quantity":
         return cls(quantity, Value.of(ours), trusted=ours.trusted, **others)
 
     @property
@@ -56,7 +56,7 @@ class Row:
 class Example:
     title: str
     setting: str
-    rows: list[Row]
+    rows: list[Quantity]
     finding: str  # what the rows say of the paper's claim
     extras: Sequence[page.Table | page.Notice | page.Plot] = ()
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import binom
 
 from trackeval.information import Information, Value, of_confusion
-from trackeval.reproduce.chen2009.comparison import Example, Row, curves, holds
+from trackeval.reproduce.chen2009.comparison import Example, Quantity, curves, holds
 
 # The confusion matrix, with '?' in the middle where there is one; the reference bits; the reference ratio.
 CLASSIFIERS = {
@@ -27,8 +27,8 @@ def example1() -> Example:
         found = of_confusion(table, reject=1 if len(table[0]) == 3 else None)
         ratios[name] = found.error_to_information.value
         rows += [
-            Row(f"{name}: information, bits", Value(found.mi.value), bits, 1e-6),
-            Row(f"{name}: error / information", Value(ratios[name]), ratio, 1e-4, places=4),
+            Quantity(f"{name}: information, bits", Value(found.mi.value), bits, 1e-6),
+            Quantity(f"{name}: error / information", Value(ratios[name]), ratio, 1e-4, places=4),
         ]
     return Example(
         "Example 1: five classifiers",
@@ -53,8 +53,8 @@ def example2() -> Example:
         ratio[n] = _detector(np.mean(statistic > 0) + np.mean(statistic == 0) / 2, TRIALS).mi
         positive = binom(n, 1 - math.exp(-0.5) / 2)  # eq. 28
         sign[n] = _detector(positive.sf(n / 2) + positive.pmf(n / 2) / 2).mi
-    rows = [Row(f"Likelihood ratio, N = {n}", ratio[n], bits, 0.005) for n, bits in LIKELIHOOD_RATIO.items()]
-    rows += [Row(f"Sign, N = {n}", sign[n], bits, 1e-4, places=4) for n, bits in SIGN.items()]
+    rows = [Quantity(f"Likelihood ratio, N = {n}", ratio[n], bits, 0.005) for n, bits in LIKELIHOOD_RATIO.items()]
+    rows += [Quantity(f"Sign, N = {n}", sign[n], bits, 1e-4, places=4) for n, bits in SIGN.items()]
     lines = {"Likelihood ratio": [ratio[n].value for n in ns], "Sign": [sign[n].value for n in ns]}
     return Example(
         "Example 2 and Figure 1: two detectors",

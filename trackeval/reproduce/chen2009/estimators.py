@@ -5,7 +5,7 @@ from scipy.stats import binom
 
 from trackeval.data import Array
 from trackeval.information import Value, of_confusion, of_joint
-from trackeval.reproduce.chen2009.comparison import Example, Row, curves, holds
+from trackeval.reproduce.chen2009.comparison import Example, Quantity, curves, holds
 
 # Heads and tosses that each estimator adds to those it saw, and the reference bits by N.
 COINS = {
@@ -27,7 +27,7 @@ def example3() -> Example:
     ns = range(1, 61)
     found = {name: {n: _coin(n, heads, tosses) for n in ns} for name, (heads, tosses, _) in COINS.items()}
     rows = [
-        Row(f"{name}, N = {n}", found[name][n], bits, 1e-4, places=4)
+        Quantity(f"{name}, N = {n}", found[name][n], bits, 1e-4, places=4)
         for name, (*_, reference) in COINS.items()
         for n, bits in reference.items()
     ]
@@ -84,7 +84,7 @@ def example4() -> Example:
         algorithms = {"A": (np.abs(z).mean(axis=0), z > 0), "B": (direct, viterbi(z, direct, variance))}
         for (name, (guess, decoded)), reference in zip(algorithms.items(), references, strict=True):
             found = of_joint(at_symbols(fading), plus[sampled].T, at_symbols(guess), decoded[sampled].T, scales=0.25)
-            rows.append(Row(f"{name}, noise variance {variance:g}", found.mi, reference, 0.04, places=2))
+            rows.append(Quantity(f"{name}, noise variance {variance:g}", found.mi, reference, 0.04, places=2))
     return Example(
         "Example 4: a message and its fading",
         f"A decides first and B estimates first. The paper leaves the set-up open; ours is {MESSAGES:,} messages of "

@@ -10,8 +10,8 @@ from trackeval.information import Value, of_joint
 from trackeval.metrics.information.summary import Rate
 from trackeval.metrics.scores import Scores
 from trackeval.report import page
-from trackeval.report.room import above_optimum
-from trackeval.reproduce.chen2009.comparison import Example, Row, curves
+from trackeval.report.room_left import above_optimum
+from trackeval.reproduce.chen2009.comparison import Example, Quantity, curves
 from trackeval.results import ranking
 from trackeval.results.record import Record
 
@@ -34,20 +34,21 @@ IMM_BITS = {10: (4.33, 0.15), 200: (13.0, 0.25)}  # by step: the reference and t
 WIDTHS, RUN_COUNTS, LENGTHS = (0.25, 1, 4, 16), (100, 1_000, RUNS), np.array([25, 50, 100, 200])
 
 
-def _rows(scores: dict[str, Scores]) -> list[Row]:
+def _rows(scores: dict[str, Scores]) -> list[Quantity]:
     rows = [
-        Row.of(f"{name}: β", scores[name].measures["beta"], published=f"{value}") for name, value in PUBLISHED.items()
+        Quantity.of(f"{name}: β", scores[name].measures["beta"], published=f"{value}")
+        for name, value in PUBLISHED.items()
     ]
-    rows += [Row.of(f"{name}: information, bits", each.measures["mi"]) for name, each in scores.items()]
+    rows += [Quantity.of(f"{name}: information, bits", each.measures["mi"]) for name, each in scores.items()]
     curve = scores["IMM"].curves["mi"]
     for step, (bits, tolerance) in IMM_BITS.items():
         at = list(curve.x).index(step)
         ours = Value(curve.value[at], curve.low[at], curve.high[at])
-        rows.append(Row(f"IMM: bits at step {step}", ours, bits, tolerance, places=2))
+        rows.append(Quantity(f"IMM: bits at step {step}", ours, bits, tolerance, places=2))
     for metric, (title, tolerance, references) in MEASURES.items():
         shared = {"tolerance": tolerance, "places": 4 if tolerance < 0.01 else 3}
         rows += [
-            Row.of(f"{name}: {title}", scores[name].measures[metric], reference=reference, **shared)
+            Quantity.of(f"{name}: {title}", scores[name].measures[metric], reference=reference, **shared)
             for name, reference in references.items()
         ]
     return rows
@@ -91,7 +92,7 @@ def _pruning(record: Record) -> tuple[page.Table, str]:
     """Why MHT loses: each filter against the optimum, beside more histories and a fair choice of as many."""
     others = trackeval.compare("example5", CONTROLS, CONTROL_RUNS, seed=1, rate=False, cross_check=False).record
     measures = {name: scores.measures for name, scores in (record.filters | others.filters).items()}
-    rows = [[name, *(Row.of("", own[metric]).cells()[2] for metric in GAPS)] for name, own in measures.items()]
+    rows = [[name, *(Quantity.of("", own[metric]).cells()[2] for metric in GAPS)] for name, own in measures.items()]
     notes = [record.reference("optimum").note, "† Rare runs have a large gap, so the true value may be higher."]
     excess = {name: f"{own['excess_mse.velocity'].value:.2g}" for name, own in measures.items()}
     return page.Table(["Filter", *GAPS.values()], rows, "Distance from the optimal filter", notes), (

@@ -4,7 +4,7 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.information import Fusion, InformationRate, rate_of_curve, sweep
-from trackeval.reproduce.chen2009.comparison import Example, Row, curves
+from trackeval.reproduce.chen2009.comparison import Example, Quantity, curves
 
 NS = [8, 16, 32, 64, 128, 256, 512]  # the upper half is fitted
 # The rate of 0.75 needs a small tracking index. The filters then take some hundred steps to settle.
@@ -50,10 +50,10 @@ def section3(runs: int = 10_000) -> Example:
     for name, (published, beta, decay, gain) in CASES.items():
         rows += [
             # The Gaussian case's reference is the limit, which N = 64 is within 1 / 64 of.
-            Row(f"{name}: β, exact", exact[name].beta, beta, 0.016 if beta == 1 else 0.002, published),
-            Row(f"{name}: β, simulated", found[name].beta, beta, 0.03),
-            Row(f"{name}: decay", exact[name].decay, decay, 0.05, places=2),
-            Row(f"{name}: gain, nats", exact[name].gain, gain, 0.03, "0.5" if beta == 1 else "", places=2),
+            Quantity(f"{name}: β, exact", exact[name].beta, beta, 0.016 if beta == 1 else 0.002, published),
+            Quantity(f"{name}: β, simulated", found[name].beta, beta, 0.03),
+            Quantity(f"{name}: decay", exact[name].decay, decay, 0.05, places=2),
+            Quantity(f"{name}: gain, nats", exact[name].gain, gain, 0.03, "0.5" if beta == 1 else "", places=2),
         ]
     lines = {name: rate.bits - rate.bits[0] for name, rate in found.items()}
     caption = "Simulated information, above its value at N = 8. β is the slope from N = 64 on."

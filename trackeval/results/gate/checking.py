@@ -49,7 +49,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GateOutcome:
     """What `check` found. It is true only for a pass, so `assert check(...)` is safe."""
 
     findings: list[Finding]
@@ -90,7 +90,7 @@ def check(
     margins: Mapping[str, object] | None = None,
     filters: Sequence[str] = (),
     fixed_data: bool = False,
-) -> Outcome:
+) -> GateOutcome:
     """Compare a result, or a result folder, with the baseline in the folder `baseline`.
 
     `margins` is as in {"rmse.position": "2%", "mi": 0.1, "nci": "off"}. `filters` names those to check.
@@ -103,7 +103,7 @@ def check(
 
 def compared(
     old: Baseline, record: Record, asked: Mapping[str, object], only: Sequence[str] = (), fixed_data: bool = False
-) -> Outcome:
+) -> GateOutcome:
     new = baselines.condensed(record)
     pairs = paired_filters(old, new, only)
     if old.steps != new.steps:  # another clock, on which steps do not correspond
@@ -140,7 +140,7 @@ def compared(
         notes.append(f"Not checked, as the baseline lacks them: the filters {', '.join(map(repr, added))}.")
     if fixed_data:
         notes.append("Judged on these very runs, without allowing for chance.")
-    return Outcome(findings, notes, record, old)
+    return GateOutcome(findings, notes, record, old)
 
 
 def _values(kept: dict[str, Kept]) -> dict[str, float]:

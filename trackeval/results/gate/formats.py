@@ -4,12 +4,12 @@ import re
 from xml.etree import ElementTree
 
 from trackeval.results.gate import wording
-from trackeval.results.gate.checking import Outcome
+from trackeval.results.gate.checking import GateOutcome
 from trackeval.results.gate.rule import Verdict
 from trackeval.words import printable
 
 
-def plain(outcome: Outcome) -> str:
+def plain(outcome: GateOutcome) -> str:
     rows = [[*map(printable, row)] for row in (wording.COLUMNS, *map(wording.row, outcome.findings))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -21,7 +21,7 @@ def _escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", printable(text))
 
 
-def markdown(outcome: Outcome) -> str:
+def markdown(outcome: GateOutcome) -> str:
     def line(cells: tuple[str, ...]) -> str:
         return f"| {' | '.join(map(_escaped, cells))} |"
 
@@ -40,7 +40,7 @@ def markdown_refusal(message: str) -> str:
     return f"### trackeval: NOT CHECKED\n\n{_escaped(message)}\n"
 
 
-def junit(outcome: Outcome) -> str:
+def junit(outcome: GateOutcome) -> str:
     """One test case for each measure of each filter. An inconclusive one fails too, with its own type."""
     suite = ElementTree.Element("testsuite", name=printable(f"trackeval {outcome.record.name}"))
     for finding in outcome.findings:

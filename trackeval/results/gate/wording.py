@@ -8,13 +8,13 @@ import numpy as np
 from trackeval.data import GROUPS
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.components import stretch_length
-from trackeval.results.gate.checking import Finding, Outcome
+from trackeval.results.gate.checking import Finding, GateOutcome
 from trackeval.results.gate.rule import Verdict
 
 COLUMNS = ("filter", "measure", "baseline", "now", "worse by", "interval", "margin", "verdict")
 
 
-def headline(outcome: Outcome) -> str:
+def headline(outcome: GateOutcome) -> str:
     counts, total = Counter(finding.verdict for finding in outcome.findings), len(outcome.findings)
     if outcome.verdict is Verdict.REGRESSION:
         return f"REGRESSION in {counts[Verdict.REGRESSION]} of {total} measures."
@@ -42,7 +42,7 @@ def row(finding: Finding) -> tuple[str, ...]:
     )
 
 
-def sentence(outcome: Outcome, finding: Finding) -> str:
+def sentence(outcome: GateOutcome, finding: Finding) -> str:
     """Which measure moved, by how much, and where."""
     label, metric, old, new, _, interval, margin, _ = row(finding)
     if math.isnan(finding.new):
@@ -94,7 +94,7 @@ def _steps(finding: Finding, steps: int) -> str:
     )
 
 
-def about_runs(outcome: Outcome, label: str) -> list[str]:
+def about_runs(outcome: GateOutcome, label: str) -> list[str]:
     scores, lines = outcome.record.filters[label], []
     if scores.first_failure:
         lines.append(f"{label}: first failure in {scores.first_failure}")
@@ -104,7 +104,7 @@ def about_runs(outcome: Outcome, label: str) -> list[str]:
     return lines
 
 
-def remedy(outcome: Outcome) -> str:
+def remedy(outcome: GateOutcome) -> str:
     """What would settle an inconclusive result."""
     units = f"{outcome.record.unit}s"
     if runs := outcome.runs_needed:
@@ -120,7 +120,7 @@ def remedy(outcome: Outcome) -> str:
     return f"No practical number of {units} would settle it. Choose another margin, or accept the change."
 
 
-def explanation(outcome: Outcome) -> list[str]:
+def explanation(outcome: GateOutcome) -> list[str]:
     """Regressions, then open questions, then gains; and what to do."""
     lines = []
     for label in dict.fromkeys(finding.filter for finding in outcome.findings):
@@ -134,7 +134,7 @@ def explanation(outcome: Outcome) -> list[str]:
     return lines + outcome.notes
 
 
-def provenance(outcome: Outcome) -> str:
+def provenance(outcome: GateOutcome) -> str:
     origin, record = outcome.baseline.origin, outcome.record
     return (
         f"{record.name}, {record.runs:,} {record.unit}{'s' * (record.runs != 1)}, against the baseline made "

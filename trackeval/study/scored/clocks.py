@@ -9,8 +9,8 @@ import numpy as np
 from trackeval.data import Array, Block
 from trackeval.errors import InputError
 from trackeval.io.estimates import Arranged, EstimateRows, stack
-from trackeval.io.matching import Timeline, match_rows, tolerance
-from trackeval.io.rows import LONG_GAP, Rows, spread, usual_interval
+from trackeval.io.matching import TimedRows, match_rows, tolerance
+from trackeval.io.rows import LONG_GAP, KeyedRows, spread, usual_interval
 from trackeval.study.scored.runs import Places, on_runs_of, places
 
 # The clocks are one if this share of the estimates falls on the truth's times.
@@ -18,7 +18,7 @@ _SHARED = 0.9
 
 
 @dataclass(frozen=True)
-class Truth:
+class TruthArrays:
     """The truth as (run, step) arrays."""
 
     places: Places
@@ -36,27 +36,31 @@ class Truth:
 
 @dataclass(frozen=True)
 class Aligned:
-    truth: Truth
+    truth: TruthArrays
     estimates: Arranged
     has_rows: Array  # (run,)
     seconds: tuple[Array, Array] | None = None  # where clocks differ: each run's covered and whole time
 
 
-def clock_of(rows: Rows) -> Array:
+def clock_of(rows: KeyedRows) -> Array:
     return rows.time if rows.time is not None else rows.step if rows.step is not None else rows.place + 1.0
 
 
-def lay_out(truth: Rows) -> Truth:
+def lay_out(truth: KeyedRows) -> TruthArrays:
     clock = clock_of(truth)
     at = places(truth.name, truth.run, clock, len(truth.runs))
     values = {
         name: spread(value, at.cell, at.shape, -1 if name == "mode" else np.nan) for name, value in truth.values.items()
     }
-    return Truth(at, spread(clock, at.cell, at.shape) if at.times is None else at.times[None], values)
+    return TruthArrays(at, spread(clock, at.cell, at.shape) if at.times is None else at.times[None], values)
 
 
 def align(
-    truth: Rows, laid_out: Truth, estimates: EstimateRows, max_gap: float | None, periods: Mapping[str, float]
+    truth: KeyedRows,
+    laid_out: TruthArrays,
+    estimates: EstimateRows,
+    max_gap: float | None,
+    periods: Mapping[str, float],
 ) -> Aligned:
     """`periods` are those of the values that are angles."""
     rows = on_runs_of(truth, estimates.rows, estimates.notices)
@@ -98,7 +102,7 @@ def align(
     return Aligned(laid_out, estimates.arrange(cells, shape), rows.lengths > 0)
 
 
-def _clocks(truth: Rows, rows: Rows) -> tuple[str, Array, Array]:
+def _clocks(truth: KeyedRows, rows: KeyedRows) -> tuple[str, Array, Array]:
     if truth.time is not None and rows.time is not None:
         return "time", truth.time, rows.time
     if truth.step is not None and rows.step is not None:
@@ -114,7 +118,7 @@ def _clocks(truth: Rows, rows: Rows) -> tuple[str, Array, Array]:
     return "row", truth.place + 1.0, rows.place + 1.0
 
 
-def _match(truth: Rows, rows: Rows, ours: Array, theirs: Array) -> Array:
+def _match(truth: KeyedRows, rows: KeyedRows, ours: Array, theirs: Array) -> Array:
     """The truth's row for each estimate, or -1."""
     match = match_rows(truth.run, ours, rows.run, theirs, tolerance(truth.run, ours, share=2e-3))
     exact = np.abs(ours[match] - theirs) <= tolerance(truth.run, ours)
@@ -130,7 +134,7 @@ def _match(truth: Rows, rows: Rows, ours: Array, theirs: Array) -> Array:
     return match
 
 
-def _refuse_other_unit(truth: Rows, rows: Rows, usual: float) -> None:
+def _refuse_other_unit(truth: KeyedRows, rows: KeyedRows, usual: float) -> None:
     """Clocks that start near 0 overlap in any unit, and interpolation would give numbers."""
     spans = np.array([np.ptp(clock_of(each)) for each in (truth, rows)])
     intervals = np.array([usual, usual_interval(rows.run, clock_of(rows))])
@@ -142,15 +146,15 @@ def _refuse_other_unit(truth: Rows, rows: Rows, usual: float) -> None:
         )
 
 
-def _timeline(truth: Rows, max_gap: float | None) -> Timeline:
+def _timeline(truth: KeyedRows, max_gap: float | None) -> TimedRows:
     present = np.flatnonzero(np.isfinite(next(iter(truth.values.values()))))
     run, clock = truth.run[present], clock_of(truth)[present]
     usual = usual_interval(run, clock)
-    return Timeline(present, run, clock, usual, LONG_GAP * usual if max_gap is None else max_gap)
+    return TimedRows(present, run, clock, usual, LONG_GAP * usual if max_gap is None else max_gap)
 
 
 def _interpolated(
-    truth: Rows, line: Timeline, estimates: EstimateRows, inside: Array, periods: Mapping[str, float]
+    truth: KeyedRows, line: TimedRows, estimates: EstimateRows, inside: Array, periods: Mapping[str, float]
 ) -> Aligned:
     every, runs = estimates.rows, len(truth.runs)
     rows = every.where(inside)
@@ -175,10 +179,10 @@ def _interpolated(
     )
     seconds = _covered(line, every, estimates.state), line.durations(runs)
     arranged = replace(estimates, rows=rows).arrange(at.cell, at.shape)
-    return Aligned(Truth(at, times, values), arranged, every.lengths > 0, seconds)
+    return Aligned(TruthArrays(at, times, values), arranged, every.lengths > 0, seconds)
 
 
-def _covered(line: Timeline, rows: Rows, state: tuple[str, ...]) -> Array:
+def _covered(line: TimedRows, rows: KeyedRows, state: tuple[str, ...]) -> Array:
     """Each run's seconds of truth that have an estimate. One holds halfway to the next, but not across a gap."""
     clock = clock_of(rows)
     usual = usual_interval(rows.run, clock) or line.usual

@@ -72,7 +72,7 @@ class Instants(NamedTuple):
         return Instants(self.run[source], self.time[source] + place * (gaps / ticks)[source])
 
 
-class Lives(NamedTuple):
+class Successions(NamedTuple):
     """Each row, and the next row of its object, in the order of objects."""
 
     row: Array
@@ -80,7 +80,7 @@ class Lives(NamedTuple):
     object: Array
 
     @classmethod
-    def of(cls, at: Instants, identity: Array) -> "Lives":
+    def of(cls, at: Instants, identity: Array) -> "Successions":
         rows = np.flatnonzero(identity >= 0)
         rows = rows[np.lexsort((identity[rows], at.run[rows]))]
         ends = (np.diff(at.run[rows], append=-1) != 0) | (np.diff(identity[rows], append=-1) != 0)
@@ -104,7 +104,7 @@ def _are_scattered(ticks: Array) -> bool:
 
 def in_scans(at: Instants, identity: Array) -> Instants:
     """Where the rows of each scan were stamped a moment apart, they all get the time of its first."""
-    lives = Lives.of(at, identity)
+    lives = Successions.of(at, identity)
     if not _are_scattered(lives.ticks(at)):
         return at
     moment = _MOMENT * np.median(lives.gaps(at)[lives.row != lives.following])
@@ -116,7 +116,7 @@ def in_scans(at: Instants, identity: Array) -> Instants:
 
 
 def refuse_scattered_tracks(name: str, at: Instants, identity: Array) -> None:
-    if _are_scattered(Lives.of(at, identity).ticks(at)):
+    if _are_scattered(Successions.of(at, identity).ticks(at)):
         raise InputError(
             f"{name}: each track has times of its own, so every frame would lack most of them. Write all the tracks "
             "at each time, predicted to it if need be."
@@ -128,7 +128,7 @@ class TrueLives:
 
     def __init__(self, name: str, at: Instants, identity: Array, followed: bool, max_gap: float | None) -> None:
         """`identity` is -1 in a row with no target. Without identities, targets are not `followed`."""
-        self.name, self.at, self.lives, self.followed = name, at, Lives.of(at, identity), followed
+        self.name, self.at, self.lives, self.followed = name, at, Successions.of(at, identity), followed
         given, lives = at.distinct(), self.lives
         ticks, gap = lives.ticks(at) * followed, lives.gaps(at)
         period = given.period()

@@ -9,7 +9,7 @@ import numpy as np
 from trackeval.io import earth
 from trackeval.io.components import Components, unclear_angle
 from trackeval.io.units import RADIAN
-from trackeval.study.scored.clocks import Aligned, Truth
+from trackeval.study.scored.clocks import Aligned, TruthArrays
 
 
 def check_guessed_angles(components: Components, aligned: Iterable[Aligned]) -> None:
@@ -29,7 +29,9 @@ def check_guessed_angles(components: Components, aligned: Iterable[Aligned]) -> 
             raise unclear_angle(name, "it passes 2π, but its large errors are multiples of 2π")
 
 
-def in_metres(components: Components, truth: Truth, aligned: dict[str, Aligned]) -> tuple[Truth, dict[str, Aligned]]:
+def in_metres(
+    components: Components, truth: TruthArrays, aligned: dict[str, Aligned]
+) -> tuple[TruthArrays, dict[str, Aligned]]:
     """The truth goes on a map around its first place, and each estimate beside it by its error at that spot.
 
     So the map's distortion, far from its centre, is no part of any error.
@@ -39,7 +41,7 @@ def in_metres(components: Components, truth: Truth, aligned: dict[str, Aligned])
     first = np.isfinite(truth.values[place[0]]).argmax()
     origin = truth.values[place[0]].flat[first], truth.values[place[1]].flat[first]
 
-    def on_map(degrees: Truth) -> Truth:
+    def on_map(degrees: TruthArrays) -> TruthArrays:
         return replace(degrees, values=components.on_plane(degrees.values, origin))
 
     mapped, converted = on_map(truth), {}

@@ -11,7 +11,7 @@ from trackeval import limits
 from trackeval.data import Array, Block
 from trackeval.errors import InputError
 from trackeval.io import earth
-from trackeval.io.columns import PLACES, Kind, is_known
+from trackeval.io.columns import PLACES, ColumnKind, is_known
 from trackeval.io.components import Components, settle
 from trackeval.io.estimates import (
     EstimateRows,
@@ -23,15 +23,15 @@ from trackeval.io.estimates import (
 )
 from trackeval.io.layouts import UnclearLayout
 from trackeval.io.names import fold, listed, split_unit
-from trackeval.io.rows import Rows, find_keys, order_rows
-from trackeval.io.table import Table, read_table
+from trackeval.io.rows import KeyedRows, find_keys, order_rows
+from trackeval.io.table import DataTable, read_table
 
 _HOW_TO_MAP = "Map a column with --column x=HEADER, or choose the state with --state."
 
 
 @dataclass(frozen=True)
 class Inputs:
-    truth: Rows  # its values are the state, and 'mode' as an index into `modes` where it has one
+    truth: KeyedRows  # its values are the state, and 'mode' as an index into `modes` where it has one
     components: Components
     modes: tuple[str, ...]
     estimates: dict[str, EstimateRows]
@@ -44,8 +44,8 @@ class Inputs:
 
 
 class Sources(NamedTuple):
-    truth: Table
-    estimates: dict[str, Table]
+    truth: DataTable
+    estimates: dict[str, DataTable]
     components: Components
     notes: list[str]
 
@@ -70,7 +70,7 @@ def read_sources(
         )
     components = settle([reference, *tables.values()], state, angles or {})
     axes = {column.name: name for name, column in components.columns.items() if not column.unit}
-    if {"x", "y"} <= axes.keys() and not isinstance(truth, Table | Block):
+    if {"x", "y"} <= axes.keys() and not isinstance(truth, DataTable | Block):
         x, y = axes["x"], axes["y"]
         fixes = f"--truth-column '{x} (deg)={x}' --truth-column '{y} (deg)={y}'", f"--truth-column '{x} (m)={x}'"
         earth.refuse_degrees_as_metres(reference, x, y, *fixes)
@@ -117,11 +117,11 @@ def _read_tables(
     columns: Mapping[str, str],
     truth_columns: Mapping[str, str],
     state: Sequence[str],
-) -> tuple[Table, dict[str, Table]]:
+) -> tuple[DataTable, dict[str, DataTable]]:
     sources = [(truth, truth_columns, "the truth")]
     sources += [(source, columns, f"the estimates '{label}'") for label, source in estimates.items()]
 
-    def read(place: int, names: Sequence[str]) -> Table:
+    def read(place: int, names: Sequence[str]) -> DataTable:
         return read_table(*sources[place], names, spare=columns, truth=place == 0)
 
     # Bare arrays take the names, and so the layout, of the first source that has some; or else of the widest.
@@ -146,11 +146,11 @@ def _read_tables(
     return tables[0], dict(zip(estimates, tables[1:], strict=True))
 
 
-def _value_columns(table: Table) -> list[str]:
+def _value_columns(table: DataTable) -> list[str]:
     """The names of the columns that could be part of the state."""
     keys = astuple(find_keys(table))
     headers = [name for name in table.names if name not in keys and not fold(name).startswith("cov_")]
-    headers = [name for name in headers if table.describe(name).kind not in (Kind.TIME, Kind.LABEL)]
+    headers = [name for name in headers if table.describe(name).kind not in (ColumnKind.TIME, ColumnKind.LABEL)]
     headers = [name for name in headers if table.is_numeric(name) and (not len(table) or not table.is_empty(name))]
     chances = [name for name in headers if fold(name).startswith("p_")]
     if len(chances) > 1 and are_probabilities(map(table.head(100_000).numbers, chances)):
@@ -159,7 +159,9 @@ def _value_columns(table: Table) -> list[str]:
     return [name if bare.count(name) == 1 else header for name, header in zip(bare, headers, strict=True)]
 
 
-def _common_state(truth: Table, tables: list[Table], certain: Collection[str], notes: list[str]) -> tuple[str, ...]:
+def _common_state(
+    truth: DataTable, tables: list[DataTable], certain: Collection[str], notes: list[str]
+) -> tuple[str, ...]:
     """Every filter is scored on the same components, or their errors could not be compared.
 
     `certain` are names known to be part of the state.
@@ -190,21 +192,21 @@ def _common_state(truth: Table, tables: list[Table], certain: Collection[str], n
     return tuple(state)
 
 
-def _is_extra(name: str, shared: list[str], truth: Table, tables: list[Table]) -> bool:
+def _is_extra(name: str, shared: list[str], truth: DataTable, tables: list[DataTable]) -> bool:
     """Whether a column that all tables have is something that they carry along, and not an estimate."""
     if any(covariance_header(table, name, name) for table in tables):
         return False
     kinds = {truth.describe(each).name: truth.describe(each).kind for each in shared}
     kind = truth.describe(name).kind
     if kind in PLACES:  # the same position over again
-        return all(kinds.get(axis) is Kind.LENGTH for axis in "xy")
+        return all(kinds.get(axis) is ColumnKind.LENGTH for axis in "xy")
     if (
-        kind is Kind.DIAGNOSTIC
+        kind is ColumnKind.DIAGNOSTIC
         or is_known(name)
         or truth.describe(name).unit.dimension
         or not any(map(is_known, shared))
     ):
-        return kind is Kind.DIAGNOSTIC
+        return kind is ColumnKind.DIAGNOSTIC
     return bool(tables) and all(table.column(name).equals(truth.column(name)) for table in tables)
 
 
@@ -217,7 +219,7 @@ def _all_modes(seen: tuple[str, ...], estimates: Iterable[EstimateRows], notes: 
     return modes
 
 
-def _without_partial_rows(rows: Rows, state: tuple[str, ...], notes: list[str]) -> Rows:
+def _without_partial_rows(rows: KeyedRows, state: tuple[str, ...], notes: list[str]) -> KeyedRows:
     missing = np.logical_or.reduce([np.isnan(rows.values[name]) for name in state])
     if missing.all():
         raise InputError(f"{rows.name} has no row with all of {listed(state)}. {_HOW_TO_MAP}")

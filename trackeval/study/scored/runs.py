@@ -9,7 +9,7 @@ from trackeval.data import Array
 from trackeval.errors import InputError
 from trackeval.io.columns import UNNAMED_RUN
 from trackeval.io.names import in_order, listed, loosely
-from trackeval.io.rows import Rows, check_size
+from trackeval.io.rows import KeyedRows, check_size
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def places(name: str, run: Array, clock: Array, runs: int) -> Places:
     return Places(run.astype(int) * longest + place, (runs, longest), None)
 
 
-def repeated_for(truth: Rows, estimates: list[Rows], notes: list[str]) -> Rows:
+def repeated_for(truth: KeyedRows, estimates: list[KeyedRows], notes: list[str]) -> KeyedRows:
     """One trajectory with no run column is the truth of every run that the estimates have."""
     runs = in_order({run for each in estimates if each.keys.run for run in each.runs})
     if truth.keys.run or not runs:
@@ -50,7 +50,7 @@ def repeated_for(truth: Rows, estimates: list[Rows], notes: list[str]) -> Rows:
     return replace(truth, runs=tuple(runs), run=run, step=step, time=time, values=values)
 
 
-def on_runs_of(truth: Rows, rows: Rows, notices: list[str]) -> Rows:
+def on_runs_of(truth: KeyedRows, rows: KeyedRows, notices: list[str]) -> KeyedRows:
     """The rows with the truth's numbering of runs, and without runs that the truth lacks."""
     if rows.runs == truth.runs or not len(rows.run):
         return replace(rows, runs=truth.runs)
@@ -80,7 +80,7 @@ def named_runs(runs: list[str]) -> str:
     return f"run{'s' * (len(runs) > 1)} {listed(runs, 5)}"
 
 
-def _describe(rows: Rows) -> str:
+def _describe(rows: KeyedRows) -> str:
     if rows.keys.run is None:
         return "no run column"
     if len(rows.runs) == 1:

@@ -12,11 +12,10 @@ from trackeval.metrics import blunders, scoring
 from trackeval.metrics.information import grid, samples
 from trackeval.metrics.information.grid import GridRequest
 from trackeval.metrics.information.summary import Grid
-from trackeval.metrics.sums import measured
-from trackeval.metrics.values import Layout, Measure, jackknife
+from trackeval.metrics.values import Layout, Measure, jackknife, measured
 from trackeval.results.fingerprint import Fingerprint
 from trackeval.results.record import Origin, Record, SampleRun
-from trackeval.study.scored.clocks import Aligned, Truth, align, clock_of, lay_out
+from trackeval.study.scored.clocks import Aligned, TruthArrays, align, clock_of, lay_out
 from trackeval.study.scored.failures import FailedRuns
 from trackeval.study.scored.geometry import check_guessed_angles, in_metres
 from trackeval.study.scored.inputs import Inputs
@@ -87,7 +86,7 @@ def _by_clock(aligned: dict[str, Aligned]) -> list[dict[str, Aligned]]:
     return clocks
 
 
-def _grid(truth: Truth, request: Request) -> Grid:
+def _grid(truth: TruthArrays, request: Request) -> Grid:
     block = truth.block(request.layout.state, slice(0, BATCH))
     return grid.choose(request.grid, request.layout, samples.of_truth(block, samples.sampled_steps(len(block.times))))
 

@@ -13,7 +13,7 @@ from trackeval.io.components import Components
 from trackeval.io.estimates import EstimateColumns, estimate_columns, mode_codes
 from trackeval.io.names import as_given, fold, listed
 from trackeval.io.objects import EXISTENCE, IDENTITY, ObjectRows, as_tracks, holds_many, read_objects
-from trackeval.io.rows import Rows, check_size
+from trackeval.io.rows import KeyedRows, check_size
 from trackeval.metrics import scoring
 from trackeval.metrics.sets.settings import EXISTS, SetSettings
 from trackeval.metrics.sets.suggestion import no_cutoff
@@ -113,7 +113,7 @@ def score_sets(sources: Sources, request: SetRequest) -> Record:
     )
 
 
-def _by_time(tables: list[Rows]) -> bool:
+def _by_time(tables: list[KeyedRows]) -> bool:
     """Whether frames go by the column of times, or else by that of steps."""
     timed, stepped = (
         [rows for rows in tables if len(rows.run) and getattr(rows, key) is None] for key in ("time", "step")
@@ -126,7 +126,7 @@ def _by_time(tables: list[Rows]) -> bool:
     return not timed
 
 
-def _instants(rows: Rows, by_time: bool, names: tuple[str, ...] | None) -> Instants:
+def _instants(rows: KeyedRows, by_time: bool, names: tuple[str, ...] | None) -> Instants:
     clock = rows.time if by_time else rows.step
     at = Instants(rows.run, np.empty(0) if clock is None else clock)
     if (np.diff(at.time)[np.diff(at.run) == 0] < 0).any():
@@ -179,7 +179,7 @@ def _block_edges(framed: list[Framed], lives: TrueLives, request: SetRequest, la
     return tuple((times[firsts - 1] + times[firsts]) / 2)
 
 
-def _origin(truth: Rows, at: Instants) -> Origin:
+def _origin(truth: KeyedRows, at: Instants) -> Origin:
     """What identifies the scored truth, however its file was laid out."""
     names = sorted(truth.values, key=fold)
     digest = hashlib.sha256(repr([*map(fold, names)]).encode())

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from trackeval.models.document import FieldError, Names, Table, distinct
+from trackeval.models.document import FieldError, Names, TomlTable, distinct
 
 _KINDS = ("python", "stonesoup", "command")
 
 
-class OwnSpec(Table):
+class OwnSpec(TomlTable):
     python: str | None = None
     """Your own tracker, as `path.py:name` or `module:name`."""
     stonesoup: str | None = None

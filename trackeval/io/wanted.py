@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from trackeval.io.columns import Kind, describe
+from trackeval.io.columns import ColumnKind, describe
 from trackeval.io.names import fold, split_unit
 
 _TRUTH = re.compile(r"truth|true|(?<![a-z])(gt|ref)|reference", re.I)
@@ -30,7 +30,7 @@ class Wanted:
         """Whether a column must stay as it is spelled, even if it looks like numbers."""
         known_as = fold(header), fold(split_unit(header)[0]), str(place + 1)
         ours = [ours for ours, theirs in self.mapping.items() if fold(theirs) in known_as]
-        return any(describe(name).kind is Kind.LABEL for name in ours or [header])
+        return any(describe(name).kind is ColumnKind.LABEL for name in ours or [header])
 
     def among(self, parts: Sequence[str]) -> list[str]:
         """Those whose names say that they are the truth, or the estimates, as is wanted. Else all that may be."""

@@ -13,15 +13,15 @@ from trackeval.models.document import (
     NonNegative,
     Positive,
     Probabilities,
-    Table,
     Tails,
+    TomlTable,
     require_one,
     require_shape,
 )
 from trackeval.models.targets import Stay, TrueTarget
 
 
-class PriorTable(Table):
+class PriorTable(TomlTable):
     mean: list[float] | None = None
     """The mean of the state; zero by default."""
     covariance: Covariance | None = None
@@ -47,7 +47,7 @@ class Leg(Stay):
     """The target turns at this rate, whatever its mode's table says."""
 
 
-class Placement(Table):
+class Placement(TomlTable):
     offset: NonNegative = 0.0
     """Each run is shifted by a Gaussian of this standard deviation on each axis."""
     heading: NonNegative = 0.0
@@ -56,7 +56,7 @@ class Placement(Table):
     """The script is shifted uniformly within this many steps either way."""
 
 
-class Recording(Table):
+class Recording(TomlTable):
     """A trajectory file. Loading replaces `file` by its contents, so that a result holds them."""
 
     file: str | None = None
@@ -80,7 +80,7 @@ class Recording(Table):
             raise FieldError("times", "must increase")
 
 
-class TruthTable(Table):
+class TruthTable(TomlTable):
     start: list[float] | None = None
     """The exact state at step 0. By default it is drawn from the prior."""
     noise: bool = True
@@ -97,7 +97,7 @@ class TruthTable(Table):
     """With many targets, a list of scripted ones."""
 
 
-class GridTable(Table):
+class GridTable(TomlTable):
     d_max: Positive | None = None
     """The largest squared distance inside a cell. `--d-max` overrides it."""
     scales: dict[str, Positive] = {}

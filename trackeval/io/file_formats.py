@@ -10,9 +10,9 @@ import pyarrow as pa
 from trackeval import limits
 from trackeval.data import Array
 from trackeval.errors import InputError
-from trackeval.io.choices import Wanted
 from trackeval.io.columns import TIME, describe, is_known
 from trackeval.io.names import listed
+from trackeval.io.wanted import Wanted
 
 _AS_CSV = "Save it as CSV, with a header and a row for each time."
 _FROM_ROS = "Export the topic as CSV, as with `rostopic echo -b FILE -p TOPIC` or PlotJuggler."
