@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy.special import spherical_jn
 
+from trackeval.kernels import along
 from trackeval.kernels.arrays import load, store
 from trackeval.kernels.elementary import atan2, cos, exp, log, sin_over, sin_over_slope
 from trackeval.kernels.lanes import WIDTH
@@ -79,3 +80,17 @@ def test_the_network_selects_the_rank(data):
         if lower < count:
             values[[upper, lower]] = values[[upper, lower]].max(0), values[[upper, lower]].min(0)
     np.testing.assert_array_equal(values[keep - 1], expected)
+
+
+def test_rows_of_any_length_are_sorted():
+    @njit
+    def sort_first(array, count):
+        along.sort(along.row(array, 0), count)
+
+    rng = np.random.default_rng(5)
+    for count in range(1, 18):
+        values = along.rows(1, count * WIDTH)
+        values[:] = np.where(rng.random(count * WIDTH) < 0.1, np.inf, rng.integers(-50, 50, count * WIDTH))
+        expected = np.sort(values)
+        sort_first(values, count)
+        np.testing.assert_array_equal(values, expected)

@@ -7,6 +7,7 @@ from scipy import stats
 
 from trackeval.kernels.arrays import store, vector
 from trackeval.kernels.lanes import WIDTH
+from trackeval.kernels.paths import draw_normal
 from trackeval.kernels.random import gamma, normal, seed, uniform
 
 SEEDS = np.random.default_rng(0).random((4, WIDTH))
@@ -47,3 +48,10 @@ def test_normals_are_normal_and_independent():
 @pytest.mark.parametrize("shape", [1.01, 2.5, 50.0])
 def test_gammas_are_gamma(shape):
     assert stats.kstest(drawn(shape)[4].ravel(), "gamma", (shape,)).pvalue > 1e-3
+
+
+def test_the_simulation_draws_numpys_own_normal_numbers():
+    """Saved results depend on it. So many draws reach the ziggurat's wedges and its tail."""
+    ours, theirs = (np.random.Generator(np.random.SFC64(7)) for _ in range(2))
+    draw_normal(ours, drawn := np.empty(200_000))
+    np.testing.assert_allclose(drawn, theirs.standard_normal(len(drawn)), rtol=1e-14)

@@ -262,18 +262,19 @@ def test_batches_added_up_on_the_worker_give_the_same_measures(monkeypatch):
 
 
 def test_the_processes_that_compile_reach_every_loop():
+    from trackeval.kernels.entropy import tree
     from trackeval.metrics import loops
     from trackeval.metrics.classification import counting as modes
-    from trackeval.metrics.information import mixture, tree
+    from trackeval.metrics.information import mixture
     from trackeval.study import compiling
 
     with pytest.MonkeyPatch.context() as patch:
-        names = ("subtract", "normalise", "add_lengths", "count_squares", "credibility_ratios", "add_innovations")
+        names = ("normalise", "add_rows", "add_lengths", "credibility_ratios", "add_innovations")
         places = [
             *((loops, name) for name in names),
             (modes, "count"),
             (tree, "code"),
-            (mixture, "_expect_and_maximise"),
+            (mixture, "expect_and_maximise"),
         ]
         calls = [counting(patch, *place) for place in places]
         compiling._scoring()

@@ -15,6 +15,13 @@ from trackeval.kernels.specialise import specialised
 
 
 @njit(cache=True, nogil=True)
+def draw_normal(generator: np.random.Generator, out: Array) -> None:
+    """NumPy's own numbers. Its compiled loop branches on each one's sign, and takes three times as long."""
+    for i in range(len(out)):
+        out[i] = generator.standard_normal()
+
+
+@njit(cache=True, nogil=True)
 def draw_modes(first: Array, thresholds: Array, uniform: Array, modes: Array) -> None:
     """`thresholds` are the cumulative rows of the transition matrix; `uniform` is (run, step), `modes` (step, run)."""
     for step in range(len(modes)):

@@ -112,7 +112,7 @@ def _plan(settings: Settings, rows: list[Rows]) -> ErrorPlan:
     window = settings.parsed_window()
     steps = window.steps
     if window.peak:
-        tally = error.ErrorTally(settings.layout, BatchRows(rows, steps), settings.steps)
+        tally = error.ErrorTally(settings.layout, BatchRows(settings, rows, steps))
         for chunk in tally.batch:
             tally.add(chunk)
         steps = tally.peak(window.peak)
@@ -122,15 +122,17 @@ def _plan(settings: Settings, rows: list[Rows]) -> ErrorPlan:
 @np.errstate(all="ignore")
 def _total(settings: Settings, plan: ErrorPlan, rows: list[Rows], perfect: list[Rows]) -> Sums:
     window = range(*plan.window)
-    batch = BatchRows(rows, window)
-    errors = error.ErrorTally(settings.layout, batch, settings.steps)
-    ratios = credibility.CredibilityTally(batch, settings.steps)
+    batch = BatchRows(settings, rows, window)
+    errors, ratios = error.ErrorTally(settings.layout, batch), credibility.RatioTally(batch)
     for chunk in batch:
         errors.add(chunk)
-        ratios.add(chunk)
-    sums = errors.total(plan.typical) + ratios.total(errors.rows)
+        if batch.has_covariance:
+            ratios.add(chunk)
+    sums = errors.total(plan.typical)
     sums.add_runs("runs", np.ones(len(batch.runs)), batch.runs.start)
-    return sums + credibility.floor(BatchRows(perfect, window, batch.runs), settings.steps) if perfect else sums
+    if batch.has_covariance:
+        sums += ratios.total("nci", "inclination", "ratios")
+    return sums + credibility.floor(BatchRows(settings, perfect, window, batch.runs)) if perfect else sums
 
 
 def _shared_rows(rows: dict[str, list[Rows]]) -> dict[str, list[Rows]]:

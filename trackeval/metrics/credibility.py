@@ -8,9 +8,9 @@ from trackeval.data import GROUPS, Array
 from trackeval.metrics import curves
 from trackeval.metrics.error import NO_ROWS
 from trackeval.metrics.interface import Metric, in_section, signed
-from trackeval.metrics.rows import BatchRows, Chunk
+from trackeval.metrics.rows import BatchRows, Chunk, GroupSums
 from trackeval.metrics.scores import Consistency, Scores, Verdict
-from trackeval.metrics.sums import Sums, all_groups
+from trackeval.metrics.sums import Sums
 from trackeval.metrics.tails import Tail
 from trackeval.metrics.values import Curve, Measure, measured
 
@@ -69,63 +69,38 @@ BOUNDS = Metric("ANEES bounds", "Where a consistent filter's ANEES lies at 95% o
 MOST_STEPS_OFF = 0.1  # the share of steps at which ANEES may lie surely above the band
 
 
-class CredibilityTally:
-    """Sums one batch's credibility, chunk by chunk. It overwrites each chunk's errors."""
+class RatioTally:
+    """Sums one batch's ratios behind NCI, chunk by chunk. It overwrites each chunk's errors."""
 
-    def __init__(self, batch: BatchRows, steps: int) -> None:
-        self.batch, self.steps, self.sums = batch, steps, Sums()
-        self.nees, self.log_volume = np.zeros((2, batch.columns))
-        self.ratios, self.scratch = np.empty(0), np.empty((3, batch.columns))
-        self.singular = np.zeros(batch.columns)
+    def __init__(self, batch: BatchRows) -> None:
+        from trackeval.kernels.along import rows
+
+        self.sums, self.space = GroupSums(batch, 3), rows(3, batch.columns)
 
     def add(self, chunk: Chunk) -> None:
-        if chunk.nees is None:
-            return
-        by_group = self.batch.fold(chunk.nees)
-        self.sums.add_steps("anees", by_group, chunk.steps, self.steps)
-        self.sums.add_steps("nll", by_group / 2 + self.batch.fold(chunk.log_volume), chunk.steps, self.steps)
-        self.nees += chunk.nees[chunk.inside].sum(axis=0)
-        self.log_volume += chunk.log_volume[chunk.inside].sum(axis=0)
-        if np.isnan(by_group).any():
-            self.singular += np.isnan(chunk.nees[chunk.inside]).sum(axis=0)
-        self.add_ratios(chunk, ("nci", "inclination", "ratios"))
-
-    def add_ratios(self, chunk: Chunk, names: tuple[str, str, str]) -> None:
         from trackeval.metrics.loops import credibility_ratios
 
-        assert chunk.nees is not None
-        if self.ratios.shape[1:] != chunk.counted.shape:
-            self.ratios = np.empty((3, *chunk.counted.shape))
-        credibility_ratios(chunk.errors, chunk.nees, chunk.counted, self.ratios, self.scratch)
-        for name, by_group in zip(names, self.batch.fold(self.ratios), strict=True):
-            self.sums.add_steps(name, by_group, chunk.steps, self.steps)
-            inside = all_groups(by_group[chunk.inside].sum(axis=0))
-            self.sums.overall[name] = self.sums.overall.get(name, 0) + inside
+        self.sums.add(chunk, credibility_ratios, self.space)
 
-    def total(self, rows: Array) -> Sums:
-        """`rows` counts each run's."""
-        origin = self.batch.origin
-        if self.batch.has_covariance:
-            for name, by_run in (("anees", self.nees), ("nll", self.nees / 2 + self.log_volume)):
-                self.sums.add_runs(name, by_run, origin)
-                self.sums.tails[name] = Tail.of(by_run, rows, origin)
-        self.sums.add_runs("singular", self.singular if self.batch.has_covariance else rows, origin)
-        return self.sums
+    def total(self, *names: str) -> Sums:
+        overall, by_step = (dict(zip(names, each, strict=True)) for each in (self.sums.overall, self.sums.by_step))
+        return Sums(overall=overall, by_step=by_step)
 
 
-def floor(perfect: BatchRows, steps: int) -> Sums:
+def floor(perfect: BatchRows) -> Sums:
     """NCI of errors drawn from the filter's own covariances, and each component's NEES at the same steps."""
-    tally = CredibilityTally(perfect, steps)
+    tally = RatioTally(perfect)
     for chunk in perfect:
-        tally.add_ratios(chunk, ("nci_floor", "inclination_floor", "floor_ratios"))
+        tally.add(chunk)
+    sums = tally.total("nci_floor", "inclination_floor", "floor_ratios")
     # Joined first, so that rounding does not depend on the blocks.
     counted = np.concatenate([rows.counted for rows in perfect.blocks], axis=-1)
     ratios = np.concatenate([rows.ratios for rows in perfect.blocks if rows.ratios is not None], axis=-1)
     runs = np.concatenate([rows.first_run + np.arange(rows.counted.shape[1]) for rows in perfect.blocks])
     by_run = {f"nees of {i}": each for i, each in enumerate(np.where(counted[:, None], ratios, 0).sum(axis=0))}
     for name, values in (by_run | {"sampled rows": counted.sum(axis=0)}).items():
-        tally.sums.overall[name] = np.bincount(runs % GROUPS, values, GROUPS)
-    return tally.sums
+        sums.overall[name] = np.bincount(runs % GROUPS, values, GROUPS)
+    return sums
 
 
 def _decibels(log: Array) -> Array:

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from trackeval.data import Array
-from trackeval.metrics import curves, quantiles
+from trackeval.data import GROUPS, Array
+from trackeval.metrics import quantiles
 from trackeval.metrics.interface import Metric, in_section, share, signed
-from trackeval.metrics.rows import BatchRows, Chunk, Rows
+from trackeval.metrics.rows import COUNTED, LOG_VOLUME, NEES, WANTED, BatchRows, Chunk, GroupSums, Rows
 from trackeval.metrics.scores import Scores, WorstRun
 from trackeval.metrics.sums import Sums, same
 from trackeval.metrics.tails import Tail
@@ -120,7 +120,7 @@ def typical(layout: Layout, blocks: list[Rows], window: range) -> dict[str, floa
     """The median run's mean squared error, by part."""
     means, inside = [], slice(window.start, window.stop)
     for rows in blocks:
-        errors, counted = rows.errors[inside], rows.counted[inside]
+        errors, counted = rows.values[inside, : len(layout.state)], rows.counted[inside]
         errors = errors if counted.all() else np.where(counted[:, None], errors, 0)
         means.append((np.einsum("kir,kir->ir", errors, errors) / counted.sum(axis=0))[:, counted.any(axis=0)])
     by_run = np.concatenate(means, axis=1)
@@ -128,64 +128,73 @@ def typical(layout: Layout, blocks: list[Rows], window: range) -> dict[str, floa
 
 
 class ErrorTally:
-    """Sums one batch's errors, chunk by chunk."""
+    """Sums one batch's errors and their NEES, chunk by chunk."""
 
-    def __init__(self, layout: Layout, batch: BatchRows, steps: int) -> None:
-        self.layout, self.batch, self.steps, self.sums = layout, batch, steps, Sums()
-        self.parts = parts(layout)
-        self.rows, self.wanted = np.zeros((2, batch.columns))
-        self.signed = np.zeros((len(layout.state), batch.columns))
-        self.squared = np.zeros((len(layout.state), batch.groups))
-        self.powers = {part: np.zeros((len(_MEANS), batch.columns)) for part in self.parts}
-        self.counters = {part: quantiles.Counter(batch.groups) for part in self.parts}
+    def __init__(self, layout: Layout, batch: BatchRows) -> None:
+        from trackeval.kernels.along import filled
+
+        self.layout, self.batch, self.parts = layout, batch, parts(layout)
+        self.sums, self.singular = GroupSums(batch, batch.size + 4), np.zeros(batch.columns)
+        self.by_run, self.outside = filled(0, 2, batch.size + 4, batch.columns)
+        self.lengths = {part: filled(0, 9, batch.columns) for part in self.parts}
+        for lengths in self.lengths.values():
+            lengths[4], lengths[5], lengths[7] = 1, np.inf, np.arange(lengths.shape[1]) % GROUPS
+        # Only the pages that the errors reach take up memory.
+        self.bins = {part: np.zeros((quantiles.BINS, GROUPS), np.uint32) for part in self.parts}
         self.few = len(batch.runs) * len(batch.window) <= quantiles.EXACT_ROWS
-        self.squares: dict[str, list[Array]] = {part: [] for part in self.parts}
+        self.squares: list[Array] = []
 
     def add(self, chunk: Chunk) -> None:
-        from trackeval.metrics.loops import add_lengths
+        from trackeval.metrics.loops import add_lengths, add_rows
 
-        inside, fold = chunk.inside, self.batch.fold
-        for name, flags, by_run in (("rows", chunk.counted, self.rows), ("wanted", chunk.wanted, self.wanted)):
-            ones = flags.astype(np.int32)
-            self.sums.add_steps(name, fold(ones), chunk.steps, self.steps)
-            by_run += ones[inside].sum(axis=0, dtype=np.int32)
-        self.signed += chunk.errors[inside].sum(axis=0)
-        by_component = np.square(chunk.errors.swapaxes(0, 1), order="C")
-        by_group = fold(by_component)
-        for name, squares in zip(self.layout.state, by_group, strict=True):
-            self.sums.add_steps(f"squares of {name}", squares, chunk.steps, self.steps)
-        self.squared += by_group[:, inside].sum(axis=1)
+        by_group = self.sums.add(chunk, add_rows, self.by_run if chunk.inside else self.outside)
+        if not chunk.inside:
+            return
+        if np.isnan(by_group[NEES]).any():
+            self.singular += np.isnan(chunk.values[:, NEES, : self.batch.columns]).sum(axis=0)
         for part, members in self.parts.items():
-            squares = sum((by_component[i] for i in members[1:]), by_component[members[0]])
-            self.sums.add_steps("rmse" + part, by_group[members].sum(axis=0), chunk.steps, self.steps)
-            squares, counted = squares[inside], chunk.counted[inside]
-            self.counters[part].add(squares, counted, *add_lengths(squares, counted, self.powers[part]))
-            if self.few:
-                self.squares[part].append(squares[counted])
+            add_lengths(
+                chunk.values, np.array(members), self.lengths[part], self.batch.columns, self.bins[part].ravel()
+            )
+        if self.few:
+            self.squares.append(np.square(chunk.values.swapaxes(0, 1)[:NEES, chunk.values[:, COUNTED] > 0]))
 
     def peak(self, metric: str) -> range:
         """The step in the window (or the pooled steps) where `metric` is largest."""
-        window, stride = self.batch.window, curves.stride(self.steps)
+        window, stride = self.batch.window, self.batch.stride
         first, last = window.start // stride, window[-1] // stride
-        squares, rows = (self.sums.by_step[name][first : last + 1].sum(axis=1) for name in (metric, "rows"))
+        by_step = self.sums.by_step[:, first : last + 1].sum(axis=2)
+        squares, rows = by_step[self.parts[metric.removeprefix("rmse")]].sum(axis=0), by_step[COUNTED]
         start = (first + int(np.argmax(np.where(rows > 0, squares / rows, -1)))) * stride
         return range(max(start, window.start), min(start + stride, window.stop))
 
     def total(self, typical: dict[str, float]) -> Sums:
-        sums, origin = self.sums, self.batch.origin
-        by_run: dict[str, Array] = {"rows": self.rows, "wanted": self.wanted, "scored": self.rows > 0}
-        by_run |= {f"bias.{name}": errors for name, errors in zip(self.layout.state, self.signed, strict=True)}
-        by_run |= {f"squares of {name}": each for name, each in zip(self.layout.state, self.squared, strict=True)}
-        by_run["diverged"] = np.zeros(len(self.rows), bool)
-        for part, powers in self.powers.items():
-            by_run |= {name + part: power for name, power in zip(_MEANS, powers, strict=True)}
-            by_run["diverged"] |= powers[0] > DIVERGED**2 * typical.get(part, np.inf) * self.rows
+        batch, by_step, summed = self.batch, self.sums.by_step, self.by_run[:, : self.batch.columns]
+        sums, rows = Sums(by_step={"rows": by_step[COUNTED], "wanted": by_step[WANTED]}), summed[COUNTED]
+        by_run = {"rows": rows, "wanted": summed[WANTED], "scored": rows > 0, "singular": self.singular}
+        for i, name in enumerate(self.layout.state):
+            by_run[f"bias.{name}"] = summed[i]
+            sums.by_step[f"squares of {name}"], sums.overall[f"squares of {name}"] = by_step[i], self.sums.overall[i]
+        by_run["diverged"] = np.zeros(len(rows), bool)
+        for part, members in self.parts.items():
+            *powers, octaves, product, least, largest, _, _ = self.lengths[part]
+            powers.append((np.log(product) + np.log(2) * octaves) / 2)
+            by_run |= {name + part: each[: len(rows)] for name, each in zip(_MEANS, powers, strict=True)}
+            by_run["diverged"] |= by_run["rmse" + part] > DIVERGED**2 * typical.get(part, np.inf) * rows
+            sums.by_step["rmse" + part] = by_step[members].sum(axis=0)
             for name in ("rmse", "aee", "hae"):
-                sums.tails[name + part] = Tail.of(by_run[name + part], self.rows, origin)
-            exact = quantiles.exact(np.concatenate(self.squares[part])) if self.few and self.rows.any() else {}
-            sums.histograms[part] = self.counters[part].histogram(exact)
+                sums.tails[name + part] = Tail.of(by_run[name + part], rows, batch.origin)
+            exact = quantiles.exact(np.hstack(self.squares)[members].sum(axis=0)) if self.few and rows.any() else {}
+            extremes = least.min(), largest.max()
+            sums.histograms[part] = quantiles.Histogram.of(
+                self.bins[part], self.sums.overall[COUNTED], *extremes, exact
+            )
+        if batch.has_covariance:
+            for by_name, each in ((by_run, summed), (sums.by_step, by_step)):
+                by_name |= {"anees": each[NEES], "nll": each[NEES] / 2 + each[LOG_VOLUME]}
+            sums.tails |= {name: Tail.of(by_run[name], rows, batch.origin) for name in ("anees", "nll")}
         for name, values in by_run.items():
-            sums.add_runs(name, values, origin)
+            sums.add_runs(name, values, batch.origin)
         return sums
 
 

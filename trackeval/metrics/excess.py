@@ -16,7 +16,7 @@ from trackeval.metrics.information import grid, samples
 from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.steps import RESOLUTION, Batch, by_step
 from trackeval.metrics.interface import Scorer, in_section, signed
-from trackeval.metrics.rows import floats, normalised
+from trackeval.metrics.rows import normalised
 from trackeval.metrics.scores import Finished, Optimal, Scores
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums, by_group
@@ -89,8 +89,8 @@ class ExcessScorer(Scorer[Compared, None, Excesses]):
         def nll(each: Estimates, errors: Array) -> Array:
             if each.covariance is None:
                 return np.full(errors.shape[::2], np.nan)
-            nees, log_volume = normalised(errors, floats(each.covariance[:runs]), draw=False)
-            return nees / 2 + log_volume
+            values = normalised(errors, each.covariance[:runs])
+            return values[:, -2] / 2 + values[:, -1]
 
         own, a, b = (minus(each.mean, block.truth) for each in (estimates, coarse, fine))
         counted, best, least = np.isfinite(own.sum(axis=1)), a * b, nll(fine, b)

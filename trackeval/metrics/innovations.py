@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackeval.data import GROUPS, Array, Block, Estimates
+from trackeval.data import GROUPS, Array, Block, Estimates, runs_last
 from trackeval.metrics.interface import Metric, Scorer, in_section, signed
-from trackeval.metrics.rows import floats
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums, SumsByFilter
@@ -79,13 +78,14 @@ class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
         if estimates.innovation is not None:
             by_run |= _innovation_sums(estimates.innovation, inside)
         if estimates.log_likelihood is not None:
-            logs = floats(estimates.log_likelihood)
+            logs = runs_last(estimates.log_likelihood).astype(float, copy=False)
             logs = logs if inside.all() else np.where(inside, logs, 0)
             # NumPy sums a lone column in another order, which would make rounding depend on the blocks.
             by_run["log_likelihood"] = logs.sum(axis=0) if logs.shape[1] > 1 else logs.cumsum()[-1:]
             by_run["measurements"] = (logs != 0).sum(axis=0, dtype=np.int32)
-        by_run["failed"] = np.asarray(~np.isfinite(estimates.mean[..., 0]).any(axis=1))
-        by_run["failed"][[run - block.first_run for run in estimates.failures]] = True
+        by_run["failed"] = failed = ~np.isfinite(estimates.mean[:, -1, 0])
+        failed[failed] = ~np.isfinite(estimates.mean[failed, :, 0]).any(axis=1)
+        failed[[run - block.first_run for run in estimates.failures]] = True
         return RunSums(block.first_run, by_run)
 
     def total(self, settings: Settings, plan: None, batch: dict[str, list[RunSums]]) -> SumsByFilter:
@@ -102,7 +102,9 @@ def _innovation_sums(innovation: Array, inside: Array) -> dict[str, Array]:
     from trackeval.metrics.loops import add_innovations
 
     sums = np.zeros((len(_INNOVATION_SUMS), len(innovation)))
-    add_innovations(floats(innovation), inside, sums)
+    innovation = runs_last(innovation).astype(float, copy=False).view()
+    innovation.flags.writeable = False  # always the same array type, since each further one costs a compile
+    add_innovations(innovation, inside, sums)
     return dict(zip(_INNOVATION_SUMS, sums, strict=True))
 
 

@@ -1,179 +1,177 @@
-"""The compiled loops behind the measures. Arrays are (step, ..., run), so each inner loop vectorises."""
+"""The compiled loops behind the measures. Arrays are (step, ..., run).
+
+A `chunk` is the values of a `rows.Chunk`. Its sums go into `out`, which is (quantity, point, column): `slots` gives
+each step's point, and the runs take the columns in turn.
+"""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
-import numpy as np
 from numba import njit
 
-from trackeval.data import Array
+from trackeval.data import GROUPS, Array
+from trackeval.kernels.across import sum_of
+from trackeval.kernels.along import add_one, dot, leading_bits, row, subtract
+from trackeval.kernels.arrays import load, store
+from trackeval.kernels.elementary import log
+from trackeval.kernels.lanes import WIDTH, Lanes, exponent, inlined, maximum, minimum, power_of_two, spread, sqrt, where
+from trackeval.kernels.specialise import specialised
+from trackeval.metrics.quantiles import SHIFT, SMALLEST
 
 # A covariance is singular when less than this share of a variance is unexplained by the other components.
 SINGULAR = 1e-13
-# A float's bits, shifted by this, index a histogram with 64 bins to the octave.
-SHIFT = 46
-
-_exact = njit(cache=True, nogil=True, error_model="numpy")
 
 
-@njit(inline="always")
-def _log(x: float) -> float:
-    """ln x for normal positive x, to 1e-15. Unlike the C library's, it vectorises (outside a branch)."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    z = s * s
-    tail = 1 / 9 + z * (1 / 11 + z * (1 / 13 + z * (1 / 15 + z * (1 / 17))))
-    return np.int32(exponent) * math.log(2) + 2 * s * (1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * tail))))
+def _kernel(function: Callable[..., None]) -> Callable[..., None]:
+    return specialised(function, SHIFT, GROUPS, inputs=0)
 
 
-@njit(cache=True, fastmath={"reassoc"})
-def dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for r in range(len(a)):
-        total += a[r] * b[r]
-    return total
+@inlined
+def _bounded(x: Lanes) -> Lanes:
+    return minimum(maximum(x, 2.0**-1021), 2.0**1021)
 
 
-@_exact
-def subtract(truth: Array, mean: Array, errors: Array, known: Array, answered: Array) -> None:
-    """Errors, and the rows that have a finite truth and a finite estimate."""
-    steps, size, runs = truth.shape
-    for k in range(steps):
-        for i in range(size):
-            for r in range(runs):
-                errors[k, i, r] = mean[k, i, r] - truth[k, i, r]
-                known[k, r] &= abs(truth[k, i, r]) < np.inf
-                answered[k, r] &= abs(mean[k, i, r]) < np.inf
+@inlined
+def _times(product: Lanes, octaves: Lanes, factor: Lanes) -> tuple[Lanes, Lanes]:
+    """A product that stays between 1 and 2, times 2^octaves. One logarithm of it serves for all its factors."""
+    more = exponent(product * factor)
+    return product * factor * power_of_two(-more), octaves + more
 
 
-@_exact
-def normalise(errors: Array, covariance: Array, out: Array, lower: Array, white: Array, draw: bool) -> None:
-    """Add e' P^-1 e to out[0], and ln sqrt(det P) to out[1], through P = L L'. The first is NaN where P is singular.
+@partial(specialised, inputs=2)
+def normalise(errors: Array, covariance: Array, draw: bool, space: Array, out: Array) -> None:
+    """Into `out` go the errors, e' P^-1 e and ln sqrt(det P), through P = L D L'. The second is NaN if P is singular.
 
-    With `draw`, `errors` holds standard normal draws, and they become draws from N(0, P).
-    `lower` and `white` are scratch for one step.
+    With `draw`, `errors` holds standard normal draws, which become draws from N(0, P).
     """
-    nees, log_volume = out[0], out[1]
     steps, size, runs = errors.shape
+    white, scaled, inverse = row(space, size), row(space, size + 1), row(space, size + 2)
     for k in range(steps):
-        for i in range(size):
-            for j in range(i + 1):
-                for r in range(runs):
-                    lower[i, j, r] = covariance[k, j, i, r]
-                for m in range(j):
-                    for r in range(runs):
-                        lower[i, j, r] -= lower[i, m, r] * lower[j, m, r]
-                if j < i:
-                    for r in range(runs):
-                        lower[i, j, r] /= lower[j, j, r]
-            for r in range(runs):
-                pivot = lower[i, i, r]
-                lower[i, i, r] = math.sqrt(pivot) if pivot > SINGULAR * covariance[k, i, i, r] else np.nan
-                white[i, r] = errors[k, i, r]
-            if draw:
-                for j in range(i + 1):
-                    for r in range(runs):
-                        errors[k, i, r] = (errors[k, i, r] if j else 0.0) + lower[i, j, r] * white[j, r]
-            else:
+        for run in range(0, runs, WIDTH):
+            nees, octaves, volume = spread(0.0), spread(0.0), spread(1.0)
+            for i in range(size):
+                lower, error, variance = row(space, i), load(errors, (k, i, run)), load(covariance, (k, i, i, run))
+                pivot, explained = variance, spread(0.0)
                 for j in range(i):
-                    for r in range(runs):
-                        white[i, r] -= lower[i, j, r] * white[j, r]
-                for r in range(runs):
-                    white[i, r] /= lower[i, i, r]
-            for r in range(runs):
-                nees[k, r] += white[i, r] * white[i, r]
-            if i % 2:  # one logarithm serves two components
-                for r in range(runs):
-                    log_volume[k, r] += _log(lower[i, i, r] * lower[i - 1, i - 1, r])
-            elif i == size - 1:
-                for r in range(runs):
-                    log_volume[k, r] += _log(lower[i, i, r])
+                    rest, earlier = load(covariance, (k, j, i, run)), row(space, j)
+                    for m in range(j):
+                        rest -= scaled[m] * earlier[m]
+                    scaled[j], lower[j] = rest, rest * inverse[j]
+                    pivot -= rest * lower[j]
+                    explained += lower[j] * white[j]
+                pivot = where(pivot > SINGULAR * variance, pivot, math.nan)
+                inverse[i], white[i] = 1 / pivot, error * sqrt(pivot) if draw else error - explained
+                nees += white[i] * inverse[i] * white[i]
+                store(out, (k, i, run), white[i] + explained if draw else error)
+                volume, octaves = _times(volume, octaves, _bounded(pivot))
+            store(out, (k, size, run), nees)
+            store(out, (k, size + 1, run), (log(volume) + octaves * math.log(2)) / 2)
 
 
-@_exact
-def add_lengths(squares: Array, counted: Array, by_run: Array) -> tuple[int, int]:
-    """Add each run's |e|^2, |e|, 1 / |e| and ln |e|. Returns the bits of the least |e|^2 above 0, and the largest."""
-    steps, runs = squares.shape
-    least, largest = 2**63 - 1, 0
+@_kernel
+def add_rows(chunk: Array, slots: Array, out: Array, by_run: Array) -> None:
+    """Adds up every quantity, by run and into `out`. The errors go into `out` as their squares."""
+    steps, quantities, width = chunk.shape
+    period = out.shape[2] // WIDTH
+    for q in range(quantities):
+        total = row(by_run, q)
+        for k in range(steps):
+            values, sums, column = row(chunk, (k, q)), row(out, (q, slots[k])), 0
+            for i in range(width // WIDTH):
+                x = values[i]
+                total[i] += x
+                sums[column] += x * x if q < quantities - 4 else x
+                column = column + 1 if column + 1 < period else 0
+
+
+@_kernel
+def add_lengths(chunk: Array, members: Array, by_run: Array, runs: int, histogram: Array) -> None:
+    """For the error e in some components. `histogram` is flat (bin, group).
+
+    `by_run` has the sums of |e|^2, |e| and 1 / |e|; the octaves and the product of |e|^2; the least |e|^2 above 0 and
+    the largest, in any run's place; the run's group; and a spare row.
+    """
+    steps, quantities, width = chunk.shape
+    squares, lengths, inverses, octaves = row(by_run, 0), row(by_run, 1), row(by_run, 2), row(by_run, 3)
+    product, groups, latest = row(by_run, 4), row(by_run, 7), row(by_run, 8)
     for k in range(steps):
-        for r in range(runs):
-            square, weight = squares[k, r], np.float64(counted[k, r])
-            length = math.sqrt(square)
-            by_run[0, r] += square
-            by_run[1, r] += length
-            by_run[2, r] += weight / (length + (1 - weight))
-            by_run[3, r] += weight * _log(square) / 2
-        for r in range(runs):
-            bits = int(np.float64(squares[k, r]).view(np.int64))
-            least = min(least, bits if bits >> SHIFT else 2**63 - 1)
-            largest = max(largest, bits)
-    return least, largest
+        for m in range(len(members)):
+            error = row(chunk, (k, members[m]))
+            for i in range(width // WIDTH):
+                latest[i] = error[i] * error[i] + latest[i] if m else error[i] * error[i]
+        counted, least, largest = row(chunk, (k, quantities - 1)), row(by_run, 5)[0], row(by_run, 6)[0]
+        for i in range(width // WIDTH):
+            square, length = latest[i], sqrt(latest[i])
+            squares[i] += square
+            lengths[i] += length
+            inverses[i] += where(counted[i] > 0, 1 / length, 0.0)
+            product[i], octaves[i] = _times(product[i], octaves[i], where(square > 0, _bounded(square), 1.0))
+            least, largest = minimum(where(square < SMALLEST, math.inf, square), least), maximum(square, largest)
+            latest[i] = leading_bits(square, SHIFT) * GROUPS + groups[i]
+        row(by_run, 5)[0], row(by_run, 6)[0] = least, largest
+        add_one(histogram, latest, runs)
 
 
-@_exact
-def count_squares(squares: Array, counted: Array, first: int, histogram: Array) -> None:
-    """Into a (bin, group) histogram that has one bin for zeros, and then those from `first` to the largest square's."""
-    (steps, runs), groups = squares.shape, histogram.shape[1]
-    cells, group, cell = histogram.reshape(-1), np.empty(runs, np.int64), np.empty(runs, np.uint32)
-    for r in range(runs):
-        group[r] = r % groups
-    for k in range(steps):
-        for r in range(runs):  # in vectors, so that each count is a bare increment
-            cell[r] = max((np.float64(squares[k, r]).view(np.int64) >> SHIFT) - first + 1, 0) * groups + group[r]
-        for r in range(runs):
-            cells[cell[r]] += counted[k, r]
-
-
-@_exact
-def credibility_ratios(errors: Array, nees: Array, counted: Array, out: Array, scratch: Array) -> None:
-    """|ln rho| into out[0], ln rho into out[1], and 1 into out[2] where they are defined. Whitens `errors`.
+@_kernel
+def credibility_ratios(chunk: Array, slots: Array, out: Array, space: Array) -> None:
+    """Adds up |ln rho|, ln rho, and 1, where they are defined. It overwrites the errors.
 
     Each row also carries its first-order effect on all other rows, through the batch's S = mean(e e').
     These effects sum to zero at each step, and make leaving a group out as good as estimating S again.
     """
-    steps, size, runs = errors.shape
-    weight, signed, product = scratch[0], scratch[1], scratch[2]
+    steps, size, count, period = len(chunk), chunk.shape[1] - 4, chunk.shape[2] // WIDTH, out.shape[2] // WIDTH
+    weight, signed, change = row(space, 0), row(space, 1), row(space, 2)
     for k in range(steps):
-        white, absolute, plain, defined = errors[k], out[0, k], out[1, k], out[2, k]
-        count = 0
-        for r in range(runs):
-            count += counted[k, r]
-            weight[r] = 0.0
+        nees, counted = row(chunk, (k, size)), row(chunk, (k, size + 3))
+        absolute, plain, defined = row(out, (0, slots[k])), row(out, (1, slots[k])), row(out, (2, slots[k]))
+        runs = dot(counted, counted, count)
         # Gram-Schmidt gives w'w = e' S^-1 e, without squaring the condition number.
-        full_rank = count > size
-        for i in range(size):
-            before = dot(white[i], white[i])
-            for j in range(i):
-                along = dot(white[i], white[j]) / count
-                for r in range(runs):
-                    white[i, r] -= along * white[j, r]
-            after = dot(white[i], white[i]) if i else before
-            full_rank &= after > SINGULAR * before
-            scale = math.sqrt(count / after)
-            for r in range(runs):
-                white[i, r] *= scale
-                weight[r] += white[i, r] * white[i, r]
-        for r in range(runs):
-            ratio = nees[k, r] / weight[r]
-            usable = full_rank & (ratio > 0) & (ratio < np.inf)
-            log = _log(ratio if usable else 1.0)
-            absolute[r], plain[r], defined[r] = abs(log), log, usable
-            weight[r] = 1 / (weight[r] * count) if usable else 0.0
-            signed[r] = weight[r] if log > 0 else -weight[r]
-        for i in range(size if full_rank else 0):
-            for j in range(i + 1):
-                for r in range(runs):
-                    product[r] = white[i, r] * white[j, r]
-                identity, twice = (1.0, 1.0) if i == j else (0.0, 2.0)
-                of_absolute, of_plain = twice * dot(signed, product), twice * dot(weight, product)
-                for r in range(runs):
-                    change = product[r] - identity * counted[k, r]
-                    absolute[r] += of_absolute * change
-                    plain[r] += of_plain * change
+        rank = 0
+        while rank < size < runs:
+            white = row(chunk, (k, rank))
+            before = after = dot(white, white, count)
+            for b in range(rank if before < math.inf else 0):
+                subtract(white, dot(white, row(chunk, (k, b)), count) / runs, row(chunk, (k, b)), count)
+            if rank:
+                after = dot(white, white, count)
+            if not after > SINGULAR * before:
+                break
+            scale = math.sqrt(runs) / math.sqrt(after)
+            for i in range(count):
+                white[i] *= scale
+                weight[i] = white[i] * white[i] + weight[i] if rank else white[i] * white[i]
+            rank += 1
+        if rank < size:
+            continue
+        column = 0
+        for i in range(count):
+            inverse = 1 / weight[i]
+            ratio = nees[i] * inverse
+            usable = (ratio > 0) & (ratio < math.inf)
+            logarithm = where(usable, log(_bounded(ratio)), 0.0)
+            absolute[column] += abs(logarithm)
+            plain[column] += logarithm
+            defined[column] += where(usable, 1.0, 0.0)
+            weight[i] = where(usable, inverse, 0.0)
+            signed[i] = where(logarithm > 0, weight[i], -weight[i])
+            column = column + 1 if column + 1 < period else 0
+        for a in range(size):
+            for b in range(a + 1):
+                first, second = row(chunk, (k, a)), row(chunk, (k, b))
+                of_absolute, of_plain, column = spread(0.0), spread(0.0), 0
+                for i in range(count):
+                    product = first[i] * second[i]
+                    of_absolute += signed[i] * product
+                    of_plain += weight[i] * product
+                    product = product - counted[i] if a == b else 2 * product
+                    change[column] = change[column] + product if i >= period else product
+                    column = column + 1 if column + 1 < period else 0
+                subtract(absolute, -sum_of(of_absolute) / runs, change, period)
+                subtract(plain, -sum_of(of_plain) / runs, change, period)
 
 
-@_exact
+@njit(cache=True, nogil=True, error_model="numpy")
 def add_innovations(innovation: Array, inside: Array, by_run: Array) -> None:
     """Add each run's squares and their count, its lag-one products and the squares behind those."""
     steps, size, runs = innovation.shape

@@ -4,12 +4,15 @@ import math
 
 import numpy as np
 
-from trackeval.data import GROUPS, Array
+from trackeval.data import Array
 from trackeval.metrics.values import Data, Measure, Stored, half_width
 
 LEVELS = {"median": 0.5, "q95": 0.95, "q99": 0.99}
 KEPT = 0.99  # the trimmed RMSE drops the rest: the largest errors
 EXACT_ROWS = 200_000  # up to here values come from the errors themselves, and only intervals from the bins
+# A float's bits, shifted by this, index a histogram with 64 bins to the octave. Bin 0 ends at SMALLEST.
+SHIFT = 46
+BINS, SMALLEST = 2 ** (64 - SHIFT), 2.0 ** (SHIFT - 1074)
 
 
 class Histogram(Data):
@@ -21,6 +24,15 @@ class Histogram(Data):
     least: float  # of those above zero
     largest: float
     exact: dict[str, float] = {}  # by measure; lost on adding
+
+    @classmethod
+    def of(cls, bins: Array, rows: Array, least: float, largest: float, exact: dict[str, float]) -> "Histogram":
+        """From all the `BINS` by group, and each group's number of rows."""
+        first, last = np.array([least := min(least, largest), largest]).view(np.int64) >> SHIFT
+        counts = bins[(first := max(first, 1)) : last + 1]
+        zeros = (rows - counts.sum(axis=0)).astype(np.int64)
+        counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))  # most of what a worker sends back
+        return cls(zeros=zeros, counts=counts, first=first, least=least, largest=largest, exact=exact)
 
     def __add__(self, other: "Histogram") -> "Histogram":
         filled = [part for part in (self, other) if len(part.counts)] or [self]
@@ -34,34 +46,6 @@ class Histogram(Data):
         return Histogram(zeros=zeros, counts=counts, first=first, least=least, largest=largest)
 
 
-class Counter:
-    """Fills a histogram, with only as many bins as the errors so far need."""
-
-    def __init__(self, groups: int) -> None:
-        self.bins, self.first = np.zeros((1, groups), np.uint32), 0  # the zeros, then from bin `first` on
-        self.least, self.largest = 2**63 - 1, 0
-
-    def add(self, squares: Array, counted: Array, least: int, largest: int) -> None:
-        """`least` and `largest` are as `add_lengths` gives them."""
-        from trackeval.metrics.loops import SHIFT, count_squares
-
-        self.least, self.largest = min(self.least, least), max(self.largest, largest)
-        first, last = max(min(self.least, self.largest) >> SHIFT, 1), self.largest >> SHIFT
-        if (size := last - first + 2) > len(self.bins):
-            grown = np.zeros((size, self.bins.shape[1]), np.uint32)
-            grown[0], grown[1 + max(self.first - first, 0) :][: len(self.bins) - 1] = self.bins[0], self.bins[1:]
-            self.bins = grown
-        self.first = first
-        count_squares(squares, counted, first, self.bins)
-
-    def histogram(self, exact: dict[str, float]) -> Histogram:
-        least, largest = np.array([min(self.least, self.largest), self.largest]).view(float).tolist()
-        bins = np.pad(self.bins, ((0, 0), (0, GROUPS - self.bins.shape[1])))
-        counts = bins[1:].astype(np.min_scalar_type(bins[1:].max(initial=0)))  # most of what a worker sends back
-        zeros = bins[0].astype(np.int64)
-        return Histogram(zeros=zeros, counts=counts, first=self.first, least=least, largest=largest, exact=exact)
-
-
 def exact(squares: Array) -> dict[str, float]:
     ordered = np.sort(squares)
     weights = np.clip(KEPT * len(ordered) - np.arange(len(ordered)), 0, 1)
@@ -73,8 +57,6 @@ def exact(squares: Array) -> dict[str, float]:
 
 @np.errstate(all="ignore")
 def measures(histogram: Histogram, groups: int) -> dict[str, Measure]:
-    from trackeval.metrics.loops import SHIFT
-
     edges = (np.arange(histogram.first, histogram.first + len(histogram.counts) + 1) << SHIFT).view(float)
     edges = np.clip(edges, histogram.least, histogram.largest)
     low, high = np.append(0, edges[:-1]), np.append(0, edges[1:])

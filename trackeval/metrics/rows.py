@@ -1,27 +1,31 @@
 """One filter's errors, row by row. A row is one step of one run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trackeval.data import BATCH, GROUPS, Array, Block, Estimates, runs_first, runs_last
+from trackeval.metrics import curves
 from trackeval.metrics.settings import Settings
 
 _CHUNK = 2**16  # rows handled at a time, to stay in the cache
+_PERIOD = 400  # after so many runs, both the groups and the lanes start again
 _FLOOR_STEPS, _FLOOR_ROWS = 40, 400_000  # the NCI floor samples enough steps to reach both
 _ROUGH_FLOOR_STEPS = 10
+
+# The quantities that follow the errors' components. NEES is NaN where P is singular, and the volume is sqrt(det P).
+NEES, LOG_VOLUME, WANTED, COUNTED = range(-4, 0)
 
 
 @dataclass(frozen=True)
 class Rows:
     first_run: int
     steps: Array  # (step,) indices from 0
-    errors: Array  # (step, component, run)
-    nees: Array | None  # (step, run); NaN where the covariance is singular
-    log_volume: Array | None  # (step, run): ln sqrt(det P)
+    values: Array  # (step, quantity, run): the errors, and with a covariance, NEES and LOG_VOLUME
     wanted: Array  # (step, run): there is truth, in a mode that the window holds
     counted: Array  # (step, run): wanted, and there is an estimate
     ratios: Array | None = None  # (step, component, run): the filter's squared error over its variance
@@ -30,50 +34,44 @@ class Rows:
 class Chunk(NamedTuple):
     """A few steps of a whole batch. Column c is in group c % GROUPS. Rows not counted hold zeros."""
 
-    steps: Array
-    inside: slice  # those of `steps` in the window
-    errors: Array
-    nees: Array | None
-    log_volume: Array
-    wanted: Array
-    counted: Array
+    values: Array  # (step, quantity, column)
+    points: Array  # of the curves
+    slots: Array  # each step's place in `points`
+    inside: bool  # whether the steps are in the window
 
 
-def floats(array: Array) -> Array:
-    """With runs last, and always as the same array type, since each further type costs a compile."""
-    view = runs_last(array).astype(float, copy=False).view()
-    view.flags.writeable = False
-    return view
-
-
-def normalised(errors: Array, covariance: Array, draw: bool) -> tuple[Array, Array]:
+def normalised(errors: Array, covariance: Array, draw: bool = False) -> Array:
+    """`Rows.values`, from errors (step, component, run) and a covariance (run, step, component, component)."""
+    from trackeval.kernels.along import rows
+    from trackeval.kernels.lanes import WIDTH
     from trackeval.metrics.loops import normalise
 
-    out = np.zeros((2, *errors.shape[::2]))
-    normalise(errors, covariance, out, np.empty(covariance.shape[1:]), np.empty(errors.shape[1:]), draw)
-    return out[0], out[1]
+    steps, size, runs = errors.shape
+    assert covariance.shape == (runs, steps, size, size)  # the compiled loops do not check bounds
+    values = np.empty((steps, size + 2, runs))
+    normalise(
+        errors, covariance.transpose(1, 2, 3, 0).astype(float, copy=False), draw, rows(size + 3, size * WIDTH), values
+    )
+    return values
 
 
 def rows_of(settings: Settings, block: Block, estimates: Estimates) -> tuple[Rows, Rows | None, Array]:
     """The filter's rows, those of a perfect filter with its covariances, and which runs have no estimate."""
-    from trackeval.metrics.loops import subtract
-
-    # The compiled loops do not check bounds.
     assert estimates.mean.shape == block.truth.shape
-    assert estimates.covariance is None or estimates.covariance.shape == (*block.truth.shape, block.truth.shape[2])
-    truth = floats(block.truth)
-    errors = np.empty_like(truth)
-    wanted, answered = np.ones((2, *truth.shape[::2]), bool)
-    subtract(truth, floats(estimates.mean), errors, wanted, answered)
-    settings.layout.wrap(runs_first(errors))
-    counted = wanted & answered
-    silent = wanted.any(axis=0) & ~counted.any(axis=0)
+    truth, mean, covariance = block.truth.transpose(1, 2, 0), estimates.mean.transpose(1, 2, 0), estimates.covariance
+    with np.errstate(all="ignore"):
+        errors = np.subtract(mean, truth, dtype=float, order="C")
+    wanted = counted = np.asarray(np.isfinite(errors).all(axis=1))
+    silent: Any = np.zeros(len(block.truth), bool)
+    if not counted.all():
+        wanted = np.asarray(np.isfinite(truth).all(axis=1))
+        counted = wanted & np.isfinite(mean).all(axis=1)
+        silent = wanted.any(axis=0) & ~counted.any(axis=0)
     if (in_modes := settings.parsed_window().in_modes(block)) is not None:
-        wanted &= in_modes
-        counted &= in_modes
-    covariance = None if estimates.covariance is None else floats(estimates.covariance)
-    nees, log_volume = (None, None) if covariance is None else normalised(errors, covariance, draw=False)
-    rows = Rows(block.first_run, np.arange(len(truth)), errors, nees, log_volume, wanted.copy(), counted)
+        wanted, counted = wanted & in_modes, counted & in_modes
+    settings.layout.wrap(runs_first(errors))
+    values = errors if covariance is None else normalised(errors, covariance)
+    rows = Rows(block.first_run, np.arange(len(truth)), values, wanted, counted)
     if covariance is None or block.first_run >= BATCH:
         return rows, None, silent
     return rows, _perfect(settings, rows, covariance), silent
@@ -98,51 +96,72 @@ def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
     count = _ROUGH_FLOOR_STEPS if settings.for_tails else max(_FLOOR_STEPS, _FLOOR_ROWS // min(settings.runs, BATCH))
     count = len(window.steps) if window.peak else min(count, len(window.steps))
     steps = window.steps.start + (2 * np.arange(count) + 1) * len(window.steps) // (2 * count)
-    size, runs = rows.errors.shape[1:]
-    errors = _white(rows.first_run, runs, count, size).copy()
-    nees, log_volume = normalised(errors, floats(runs_first(covariance[steps])), draw=True)
+    runs, size = covariance.shape[::2]
+    covariance = covariance.transpose(1, 2, 3, 0)[steps]
+    values = normalised(_white(rows.first_run, runs, count, size), runs_first(covariance), draw=True)
     with np.errstate(all="ignore"):
-        ratios = rows.errors[steps] ** 2 / covariance[steps[:, None], np.arange(size), np.arange(size)]
-    return Rows(rows.first_run, steps, errors, nees, log_volume, rows.wanted[steps], rows.counted[steps], ratios)
+        ratios = rows.values[steps, :size] ** 2 / covariance[:, np.arange(size), np.arange(size)]
+    return Rows(rows.first_run, steps, values, rows.wanted[steps], rows.counted[steps], ratios)
 
 
 class BatchRows:
     """The blocks of a batch, seen a few steps at a time: nothing later can tell how they were cut."""
 
-    def __init__(self, blocks: list[Rows], window: range, runs: range | None = None) -> None:
+    def __init__(self, settings: Settings, blocks: list[Rows], window: range, runs: range | None = None) -> None:
         """Give `runs` where blocks may be lacking."""
         self.blocks, self.window = blocks, window
+        self.size, self.stride = len(settings.layout.state), curves.stride(settings.steps)
+        self.points = -(-settings.steps // self.stride)
         self.runs = runs or range(blocks[0].first_run, blocks[-1].first_run + blocks[-1].counted.shape[1])
         self.origin = self.runs.start // GROUPS * GROUPS  # the run in column 0
         self.groups = min(self.runs.stop - self.origin, GROUPS)
         self.columns = -((self.origin - self.runs.stop) // self.groups) * self.groups
-        self.has_covariance = any(rows.nees is not None for rows in blocks)
-
-    def fold(self, values: Array) -> Array:
-        """Sum the last axis, columns, into groups."""
-        return values.reshape(*values.shape[:-1], self.columns // self.groups, self.groups).sum(axis=-2)
+        self.has_covariance = any(rows.values.shape[1] > self.size for rows in blocks)
 
     def __iter__(self) -> Iterator[Chunk]:
         """Each chunk takes over the memory of the one before."""
-        steps, size = self.blocks[0].steps, self.blocks[0].errors.shape[1]
-        length = min(max(1, _CHUNK // self.columns), len(steps))
-        errors = np.zeros((length, size, self.columns))
-        nees, log_volume = np.zeros((2, length, self.columns))
-        wanted, counted = np.zeros((2, length, self.columns), bool)
-        complete = sum(np.count_nonzero(rows.counted) for rows in self.blocks) == len(steps) * self.columns
-        for start in range(0, len(steps), length):
-            part = slice(start, start + length)
-            used = len(steps[part])
-            for rows in self.blocks:
-                first = rows.first_run - self.origin
-                at = np.s_[:used, ..., first : first + rows.counted.shape[1]]
-                errors[at], wanted[at], counted[at] = rows.errors[part], rows.wanted[part], rows.counted[part]
-                nees[at] = np.nan if rows.nees is None else rows.nees[part]
-                log_volume[at] = np.nan if rows.log_volume is None else rows.log_volume[part]
-            if not complete:
-                np.copyto(errors, 0, where=~counted[:, None])
-                np.copyto(nees, 0, where=~counted)
-                np.copyto(log_volume, 0, where=~counted)
-            inside = slice(*np.searchsorted(steps[part], (self.window.start, self.window.stop)))
-            given = nees[:used] if self.has_covariance else None
-            yield Chunk(steps[part], inside, errors[:used], given, log_volume[:used], wanted[:used], counted[:used])
+        from trackeval.kernels.along import filled
+
+        steps, length = self.blocks[0].steps, max(1, _CHUNK // max(self.columns, GROUPS))
+        memory = filled(0, min(length, len(steps)), self.size + 4, self.columns)
+        places = [memory[..., rows.first_run - self.origin :][..., : rows.counted.shape[1]] for rows in self.blocks]
+        for place in places:
+            place[:, WANTED:] = 1
+        gaps = not all(rows.counted.all() for rows in self.blocks)
+        first, last = np.searchsorted(steps, (self.window.start, self.window.stop))
+        for start, stop in pairwise(sorted({*range(0, len(steps), length), first, last, len(steps)})):
+            values, used = memory[: stop - start], stop - start
+            for rows, place in zip(self.blocks, places, strict=True):
+                given = rows.values.shape[1]
+                place[:used, :given] = rows.values[start:stop]
+                if given == self.size:
+                    place[:, NEES:WANTED] = np.nan
+                if gaps:
+                    place[:used, WANTED], place[:used, COUNTED] = rows.wanted[start:stop], rows.counted[start:stop]
+            if gaps and not values[:, COUNTED, : self.columns].all():
+                np.copyto(values[:, :WANTED], 0, where=values[:, COUNTED:] == 0)
+            points = steps[start:stop] // self.stride
+            fresh = np.append(True, points[1:] > points[:-1])
+            yield Chunk(values, points[fresh], fresh.cumsum() - 1, first <= start < last)
+
+
+class GroupSums:
+    """What a compiled loop adds up over the chunks of a batch."""
+
+    def __init__(self, batch: BatchRows, quantities: int) -> None:
+        self.batch = batch
+        self.by_step = np.zeros((quantities, batch.points, GROUPS))
+        self.overall = np.zeros((quantities, GROUPS))  # inside the window
+
+    def add(self, chunk: Chunk, loop: Callable[..., None], argument: Array) -> Array:
+        """Returns the chunk's own sums: (quantity, point, group)."""
+        from trackeval.kernels.along import filled
+
+        columns, groups = min(self.batch.columns, _PERIOD), self.batch.groups
+        out = filled(0, len(self.overall), len(chunk.points), columns)
+        loop(chunk.values, chunk.slots, out, argument)
+        by_group = out[..., :columns].reshape(*out.shape[:2], -1, groups).sum(axis=2)
+        self.by_step[:, chunk.points, :groups] += by_group
+        if chunk.inside:
+            self.overall[:, :groups] += by_group.sum(axis=1)
+        return by_group

@@ -1,6 +1,7 @@
 """Sums over rows, kept by group of runs. They add across batches, and finish as ratios."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,14 @@ def added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     return first | {name: first[name] + value if name in first else value for name, value in second.items()}
 
 
-def all_groups(values: Array) -> Array:
-    """Pad the last axis to GROUPS."""
-    padded = np.zeros((*values.shape[:-1], GROUPS), np.result_type(values, np.int64))
-    padded[..., : values.shape[-1]] = values
-    return padded
+@lru_cache(maxsize=8)
+def _groups(first: int, runs: int) -> Array:
+    return (first + np.arange(runs)) % GROUPS
 
 
 def by_group(rows: Array, first_run: int) -> Array:
     """Sums of (step, run) by (step, group)."""
-    return rows @ ((first_run + np.arange(rows.shape[1]))[:, None] % GROUPS == np.arange(GROUPS))
+    return rows @ (_groups(first_run % GROUPS, rows.shape[1])[:, None] == np.arange(GROUPS))
 
 
 def same(mean: Array) -> Array:
@@ -42,7 +41,7 @@ class Sums(Data):
         return Sums(**{name: added(part, getattr(other, name)) for name, part in self})
 
     def add_runs(self, name: str, by_run: Array, first_run: int) -> None:
-        groups = (first_run + np.arange(len(by_run))) % GROUPS
+        groups = _groups(first_run % GROUPS, len(by_run))
         self.overall[name] = self.overall.get(name, 0) + np.bincount(groups, by_run, GROUPS)
 
     def add_steps(self, name: str, values: Array, steps: Array, of: int) -> None:

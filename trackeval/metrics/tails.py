@@ -34,13 +34,16 @@ class Tail(Data):
         return cls._largest(moments, values=values, runs=first_run + scored, sums=sums, rows=rows)
 
     @classmethod
+    @np.errstate(invalid="ignore")
     def _largest(cls, moments: Array, **by_run: Array) -> "Tail":
         values = by_run["values"]
         near = np.arange(len(values))
         if len(values) > KEPT:
             near = np.flatnonzero(~(values < np.partition(values, -KEPT)[-KEPT]))
-        order = near[np.argsort(-values[near], kind="stable")[:KEPT]]
-        return cls(moments=moments, **{name: each[order] for name, each in by_run.items()})
+        order = near[np.argsort(-values[near])]
+        if not (np.diff(values[order]) < 0).all():  # only ties need the slower sort
+            order = near[np.argsort(-values[near], kind="stable")]
+        return cls(moments=moments, **{name: each[order[:KEPT]] for name, each in by_run.items()})
 
     def __add__(self, other: "Tail") -> "Tail":
         joined = {name: np.append(each, getattr(other, name)) for name, each in self if name != "moments"}

@@ -27,7 +27,9 @@ class Streams:
     steps: int
 
     def normal(self, purpose: str, *shape: int) -> Array:
-        return self._draw(purpose, shape, lambda generator, out: generator.standard_normal(out=out))
+        from trackeval.kernels.paths import draw_normal
+
+        return self._draw(purpose, shape, lambda generator, out: draw_normal(generator, out.reshape(-1)))
 
     def uniform(self, purpose: str, *shape: int, key: tuple[int, ...] = ()) -> Array:
         return self._draw(purpose, shape, lambda generator, out: generator.random(out=out), *key)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from trackeval.data import Block, Estimates
-from trackeval.metrics import loops, scoring
+from trackeval.kernels.paths import draw_normal
+from trackeval.metrics import scoring
 from trackeval.metrics.information.chain import Cells
 from trackeval.metrics.information.estimator import Truth
 from trackeval.metrics.values import Layout
@@ -26,11 +27,11 @@ def compile_measures(study: "Study", workers: Workers) -> Iterator[None]:
 
 
 def _is_first() -> bool:
-    """The smallest compiled function tells: it is not on disk either."""
-    if loops.dot.signatures:
+    """A small compiled function that the simulation needs anyway tells: it is not on disk either."""
+    if draw_normal.signatures:
         return False
-    loops.dot(np.zeros(1), np.zeros(1))
-    return bool(loops.dot.stats.cache_misses)
+    draw_normal(np.random.default_rng(0), np.empty(1))
+    return bool(draw_normal.stats.cache_misses)
 
 
 def _information() -> None:

@@ -6,12 +6,14 @@ A manoeuvre is a stay in any mode but the first.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
-from trackeval.data import GROUPS, Array, Block, Estimates, runs_last
+from trackeval.data import GROUPS, Array, Block, Estimates
 from trackeval.metrics.classification import confusion, curves
 from trackeval.metrics.classification.summary import Classification
 from trackeval.metrics.curves import last_steps, stride
@@ -98,6 +100,7 @@ def _ranked(layout: Layout) -> Array:
 
 def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array | None) -> BlockCounts | None:
     """None unless the truth has several modes, and the tracker's are among them."""
+    from trackeval.kernels.along import filled, rows
     from trackeval.metrics.classification.counting import LEVELS, count
 
     if block.modes is None or estimates.mode_probabilities is None or len(layout.modes) < 2:
@@ -106,36 +109,38 @@ def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array
         return None
     runs, steps = block.modes.shape
     groups, modes, ranked = min(runs, GROUPS), len(layout.modes), _ranked(layout)
-    inside = np.ones((steps, runs), bool)
-    if in_window is not None:
-        inside.T[:] = in_window
-    by_step, confidence = np.zeros((steps, 2), np.int64), np.zeros((2, LEVELS), np.int64)
-    tables = np.zeros((groups, modes, modes + 1), np.int64)
-    scores = np.zeros((groups, len(ranked), 2, LEVELS), np.int32)
-    by_run = np.zeros((3, runs), np.int32)
+    window = np.ones((1, runs)) if in_window is None or in_window.all() else in_window.T
+    truth, inside, by_run = rows(steps, runs), filled(0, len(window), runs), filled(0, 5, runs)
+    truth[:, :runs], truth[:, runs:], inside[:, :runs] = block.modes.T, -1, window
+    by_run[4, :runs] = group = np.arange(runs) % GROUPS
+    by_step = np.empty((steps, 2), np.int64)
+    shapes = (2, LEVELS), (groups, modes, modes + 1), (groups, len(ranked), 2, LEVELS)
+    ends = list(accumulate(map(prod, shapes), initial=1))
+    flat = np.full(ends[-1], 0, np.int32)
     count(
-        runs_last(block.modes).astype(np.int8, copy=False),
-        runs_last(estimates.mode_probabilities).astype(float, copy=False),
-        np.isfinite(estimates.mean[..., 0].T, order="C"),
-        inside,
+        estimates.mode_probabilities.transpose(1, 2, 0).astype(float, copy=False),
+        estimates.mean[..., 0].T.astype(float, copy=False),
+        truth, inside,
         np.array([layout.modes.index(name) for name in estimates.modes], np.int32),
-        ranked, modes, by_step, tables.ravel(), scores.ravel(), confidence.ravel(), by_run,
+        ranked, modes, by_step, by_run, rows(2 + len(ranked), runs), flat,
     )  # fmt: skip
-    group = np.arange(runs) % GROUPS
+    confidence, tables, scores = (
+        flat[start:][: prod(shape)].reshape(shape) for start, shape in zip(ends, shapes, strict=False)
+    )
     counts = ModeCounts(
         by_step=by_step,
-        confidence=confidence,
         runs=np.bincount(group),
+        manoeuvres=np.stack([np.bincount(group, row) for row in by_run[:3, :runs]], axis=1).astype(np.int64),
+        confidence=confidence,
         confusion=tables,
         scores=scores,
-        manoeuvres=np.stack([np.bincount(group, row) for row in by_run], axis=1).astype(np.int64),
     )
     return BlockCounts(block.first_run % GROUPS, counts)
 
 
 def total(observed: list[BlockCounts]) -> ModeCounts:
     fields: dict[str, Any] = {
-        name: sum(getattr(counts, name) for _, counts in observed) for name in ("by_step", "confidence")
+        name: sum((getattr(counts, name) for _, counts in observed), np.int64(0)) for name in ("by_step", "confidence")
     }
     for name in ("runs", "confusion", "scores", "manoeuvres"):
         summed = np.zeros((2 * GROUPS, *getattr(observed[0].counts, name).shape[1:]), np.int64)

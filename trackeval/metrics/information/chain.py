@@ -37,7 +37,7 @@ class Cells:
     @cached_property
     def names(self) -> Array:
         """One number for each cell. All runs with no estimate share one."""
-        rows = self.boxes if self.labels is None else np.vstack([self.boxes, self.labels])
+        rows = self.boxes if self.labels is None else np.concat([self.boxes, self.labels[None]])
         if self.found.all():
             return counts.label(rows)
         return (counts.label(np.where(self.found, rows, 0)) + 1) * self.found
@@ -89,13 +89,14 @@ def _chain(
     lines: Array | None = None,
 ) -> tuple[Code, Array]:
     """Also the part of the nats that went on labels."""
-    from trackeval.metrics.information.tree import code
+    from trackeval.kernels.entropy.tree import code, space
 
     runs = truth.boxes.shape[1]
     pulls = [] if estimate is None else [each.ring.pull(estimate.boxes) for each in columns if each.ring][:1]
-    table = np.zeros((len(given) + 5 * len(columns) + 6, runs))
-    ones, size, earlier, free = 0, 1, 2, iter(range(3, len(table)))
-    table[ones] = 1
+    shapes = sum(bool(pulls) + (each.atoms is not None) + 2 * bool(each.ring) for each in columns)
+    table = np.empty((len(given) + len(columns) + shapes + 5, runs))
+    size, earlier, free = 0, 1, iter(range(2, len(table)))
+    table[:2], logs, room = 0, counts.corrected_logs(runs), space(len(table) + 1, len(members))
 
     def add(values: Array) -> int:
         table[row := next(free)] = values
@@ -103,14 +104,14 @@ def _chain(
 
     regressors = [add(row) for row in given]
     labels = [] if estimate is None or estimate.labels is None else [add(estimate.labels)]
-    nats, z, chance = out = np.zeros((3, runs))
+    nats, z, chance = out = np.full((3, runs), 0.0)
 
     def pay(values: Array, exact: bool, among: Array, halve: int = 0) -> None:
-        rows = np.array([ones, *regressors, *labels, size, earlier, add(values)])
+        rows = np.array([target := add(values), 0, *regressors, *labels, size, earlier], np.uint32)
         slopes = 0 if exact else len(regressors)
         order = among.astype(np.uint32)  # unsigned indices need no check for wrapping round
-        code(table, rows, slopes, len(labels), halve, exact, fine, order, counts.corrected_logs(runs), out)
-        (labels if exact else regressors).append(rows[-1])
+        code(table, rows, slopes, len(labels), halve, exact, fine, order, logs, out, *room)
+        (labels if exact else regressors).append(target)
 
     for label in (lines, truth.labels):
         if label is not None:
@@ -121,22 +122,22 @@ def _chain(
         if column.atoms is not None:
             pay(column.atoms, True, members)
             rest = members[column.atoms[members] == 0]
-        if column.ring is not None:
-            height = column.ring.height(truth.boxes)
-            pay(np.signbit(height), True, members)
-            regressors.append(add(height))
+        if column.height is not None:
+            pay(np.signbit(column.height), True, members)
+            regressors.append(add(column.height))
         regressors += [add(pull[column.component]) for pull in pulls if column.component in pull]
-        z.fill(0)
+        if rest is not members:
+            z.fill(0)
         if len(rest):
-            pay(column.values, False, rest, column.component + 1 if given and done > 1 else 0)
+            pay(column.values, False, rest, column.component + 2 if given and done > 1 else 0)
         if done < len(columns):  # errors are often large together, or of one sign
             table[size] += np.abs(z)
-            table[earlier] = (table[earlier] * np.sqrt(done - 1) + z.clip(-3, 3)) / np.sqrt(done)
+            table[earlier] = (table[earlier] * math.sqrt(done - 1) + z.clip(-3, 3)) / math.sqrt(done)
     return Code(nats, chance), for_labels
 
 
 def _regressors(estimate: Cells, columns: list[Column], members: Array) -> list[Array]:
-    rows = [centred(row, members) for row in estimate.boxes]
+    rows = list(centred(estimate.boxes, members))
     for column in columns:
         if column.support is not None:  # the estimate's place among the truth's values, and their spacing there
             row, support = (

@@ -21,6 +21,7 @@ class Column:
     support: Array | None = None  # where it takes only scattered cells: those, and `values` are ranks
     atoms: Array | None = None  # where single cells stand out of a wide spread: which one, or 0
     ring: Ring | None = None  # where it lies on one with earlier columns
+    height: Array | None = None  # on that ring
 
 
 @lru_cache(maxsize=8)
@@ -36,8 +37,8 @@ def describe(boxes: Array) -> list[Column]:
     for component, row in enumerate(boxes):
         if (column := _column(component, row)) is not None:
             earlier = [each.component for each in columns if each.support is None]
-            if earlier and column.support is None:
-                column = replace(column, ring=find(some, [*earlier, component]))
+            if earlier and column.support is None and (ring := find(some, [*earlier, component])):
+                column = replace(column, ring=ring, height=ring.height(boxes))
             columns.append(column)
     return columns
 
@@ -63,7 +64,7 @@ def _column(component: int, row: Array) -> Column | None:
     return Column(component, values, atoms=names[np.searchsorted(support, row)])
 
 
-def centred(row: Array, members: Array) -> Array:
-    some = np.sort(row[members[:15]])
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (row - some[len(some) // 2]).clip(-FARTHEST, FARTHEST)
+@np.errstate(over="ignore", invalid="ignore")
+def centred(rows: Array, members: Array) -> Array:
+    some = np.sort(rows[..., members[:15]])
+    return (rows - some[..., some.shape[-1] // 2, None]).clip(-FARTHEST, FARTHEST)

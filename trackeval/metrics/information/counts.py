@@ -41,10 +41,12 @@ def corrected_logs(largest: int) -> Array:
 
 def label(rows: Array) -> Array:
     """One small whole number for each distinct column of (row, run)."""
-    labels = np.zeros(rows.shape[1], np.int64)
-    for row in rows:
-        labels = pair(labels, _dense(row))
-    return labels
+    labels, size = np.zeros(rows.shape[1], np.int64), 1
+    for row in map(_dense, rows):
+        if size * (more := int(row.max(initial=0)) + 1) > 2**62:
+            size = int((labels := _dense(labels)).max()) + 1
+        labels, size = labels * more + row, size * more
+    return _dense(labels)
 
 
 def pair(first: Array, second: Array) -> Array:
@@ -53,8 +55,8 @@ def pair(first: Array, second: Array) -> Array:
 
 
 def _dense(values: Array) -> Array:
-    if len(values) and values.max() - values.min() < 4 * len(values):  # no need to sort
-        return (values - values.min()).astype(np.int64)
+    if len(values) and values.max() - (least := values.min()) < 4 * len(values):  # no need to sort
+        return (values - least).astype(np.int64)
     return np.unique(values, return_inverse=True)[1]
 
 

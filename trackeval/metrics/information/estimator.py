@@ -22,6 +22,10 @@ def fewest_runs(components: int) -> int:
     return 16 + 16 * max(components, 1)
 
 
+def _alone(company: Array) -> float:
+    return int(np.count_nonzero(company == 1)) / len(company)
+
+
 class Truth:
     """The truth's cells at one step, with the work that all estimates share."""
 
@@ -31,7 +35,7 @@ class Truth:
         self.columns = describe(cells.boxes)
         self.enough = self.runs >= fewest_runs(len(self.columns))
         self.company = counts.company(cells.names)
-        self.alone = float(np.mean(self.company == 1))
+        self.alone = _alone(self.company)
         self.measurable = self.enough or (self.runs >= FEWEST_COUNTED and self.alone < SPARSE)
         self._logs = counts.corrected_logs(self.runs)
         self._cost: Array | None = None
@@ -63,7 +67,7 @@ class Truth:
         weight, nats = 0.0, np.zeros((2, self.runs))
         if self.alone < SPARSE or not self.enough:
             both = self._shared_with(estimate)
-            weight = self._weight(float(np.mean(both == 1)))
+            weight = self._weight(_alone(both))
             nats[0] += weight * (self._counted - (self._logs[counts.company(estimate.names)] - self._logs[both]))
         if weight < 1:
             nats += (1 - weight) * self._gained(estimate)
@@ -72,14 +76,14 @@ class Truth:
     def plain_count(self, estimate: Cells) -> tuple[Array, float]:
         """The paper's figure in bits for each run, and the share of runs alone in their pair of cells."""
         both = self._shared_with(estimate)
-        return np.log2(both * self.runs / (self.company * counts.company(estimate.names))), float(np.mean(both == 1))
+        return np.log2(both * self.runs / (self.company * counts.company(estimate.names))), _alone(both)
 
     def _shared_with(self, estimate: Cells) -> Array:
         return counts.company(counts.pair(self.cells.names, estimate.names))
 
     def _weight(self, alone: float) -> float:
         """The count's, against the model's. It changes gradually, so that like inputs give like figures."""
-        return float(np.clip((SPARSE - alone) / (SPARSE - WELL_FILLED), 0, 1)) if self.enough else 1.0
+        return min(max((SPARSE - alone) / (SPARSE - WELL_FILLED), 0), 1) if self.enough else 1.0
 
     def _gained(self, estimate: Cells) -> Array:
         """A missing estimate tells only that it is missing, and runs too few to model tell nothing."""
@@ -101,7 +105,9 @@ def _diverged(estimate: Cells, members: Array, gained: Array) -> Array:
     boxes = estimate.boxes.clip(-FARTHEST, FARTHEST)
     some = np.sort(boxes[:, members[:128]])
     low, high = some[:, some.shape[1] // 5, None], some[:, some.shape[1] * 4 // 5, None]
-    distance = (np.abs(boxes - (low + high) / 2) / (high - low + 1)).max(axis=0)
-    far = np.flatnonzero((distance > 2) & estimate.found)
+    boxes -= (low + high) / 2
+    boxes /= high - low + 1
+    distance = np.abs(boxes, out=boxes).max(axis=0)
+    (far,) = ((distance > 2) & estimate.found).nonzero()
     far = far[(-distance[far]).argsort(kind="stable")]
     return far[: np.concat([[0.0], gained[far]]).cumsum().argmin()]

@@ -95,7 +95,9 @@ def _default_width(name: str, layout: Layout, truth: Samples) -> float:
 def cells(values: Array, widths: Array) -> Array:
     """Whole cell numbers of (component, run), as floats so that no value overflows."""
     with np.errstate(over="ignore"):
-        return np.floor(values / widths[:, None] + EDGE_TOLERANCE)
+        boxes = values / widths[:, None]
+    boxes += EDGE_TOLERANCE
+    return np.floor(boxes, out=boxes)
 
 
 def cells_round(angles: Array, width: float, period: float, centre: float) -> Array:

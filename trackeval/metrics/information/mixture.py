@@ -4,18 +4,19 @@ A mixture of regressions is fitted by EM, with the tree's code as one more membe
 explains. The mixture's gain over that code, on runs that were not fitted, says whether the lines are worth having.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.information.line import HEAD, dot, helper, kernel, leverage, sort_heads, subtract
+from trackeval.kernels.along import filled
+from trackeval.kernels.entropy.line import HEAD
+from trackeval.kernels.entropy.several import expect_and_maximise
+from trackeval.kernels.entropy.tree import space
 
 MOST_LINES = 8
 ROUNDS = 10
 STARTS = (1 / 4, 1 / 32)  # a new line is tried on each of these shares of the runs, those that cost most
-LEAST_VARIANCE = 0.25  # below it, a density at whole cells would add up to more than 1
 
 
 class Mixture(NamedTuple):
@@ -36,22 +37,25 @@ class Mixture(NamedTuple):
         return np.exp(self.odds[:, : self.half] - self.gains[: self.half])
 
 
-def log_chances(rows: list[Array], targets: int, nats: Array, members: Array, worth: float) -> Array | None:
+def log_chances(table: list[Array], targets: int, nats: Array, members: Array, worth: float) -> Array | None:
     """(line, member): the chance that it is on that line. None unless the lines may save `worth` nats a run.
 
-    The last `targets` of `rows` are predicted from the others. `nats` is what the tree's code takes for them.
+    The last `targets` rows of `table` are predicted from the others. `nats` is what the tree's code takes for them.
     """
-
-    tables: dict[int, tuple[Array, Array]] = {}
+    size, gathered = len(table) + 2, dict[int, Array]()
+    room = space(size, len(members))[-2:]
 
     def fit(shares: Array, runs: int, rounds: int) -> Mixture:
-        if runs not in tables:
-            some = members[:runs]
-            tables[runs] = np.array([np.ones(len(some)), *(row[some] for row in rows)]), nats[some]
-        table, costs = tables[runs]
-        found = Mixture(np.empty((len(shares), len(costs))), np.empty(len(costs)))
-        _expect_and_maximise(table, targets, costs, shares, rounds, *found)
-        return found
+        some, (lines, fitted) = members[:runs], shares.shape
+        width = -(-len(some) // HEAD) * HEAD
+        if len(some) not in gathered:
+            work = gathered[len(some)] = filled(0, size, width)
+            work[:, : len(some)] = [nats[some], np.ones(len(some)), *(row[some] for row in table)]
+        memory = filled(0, 2 * lines + 3, width)
+        start, out = memory[:lines], memory[lines:]
+        start[:, :fitted] = shares
+        expect_and_maximise(gathered[len(some)], targets, fitted, rounds, start, out, *room)
+        return Mixture(out[:lines, : len(some)], out[lines, : len(some)])
 
     def with_new_line(shares: Array, costs: Array, runs: int, rounds: int) -> Mixture:
         ordered = np.sort(costs)
@@ -73,73 +77,3 @@ def log_chances(rows: list[Array], targets: int, nats: Array, members: Array, wo
         best = more
     odds = fit(best.shares, len(members), 1).odds
     return odds - np.logaddexp.reduce(odds)
-
-
-@kernel
-def _expect_and_maximise(
-    table: Array, targets: int, nats: Array, shares: Array, rounds: int, odds: Array, gains: Array
-) -> None:
-    """Fits the lines to the first runs of `table` (row, run), starting from `shares` (line, those runs).
-
-    Fills a `Mixture`'s `odds` and `gains` for every run, and overwrites `shares`.
-    """
-    (lines, fitted), size = shares.shape, len(table)
-    trust, spare, factor = np.empty(fitted), np.empty(len(nats)), np.empty((size, size))
-    heads = np.empty((size, 2 * HEAD))
-    sort_heads(table, size, fitted, heads)
-    leverage(table, size - 1, fitted, trust, heads)
-    for remaining in range(rounds - 1, -1, -1):
-        runs = fitted if remaining else len(nats)
-        rest = 1.0
-        for line in range(lines):
-            weight, own = shares[line], odds[line]
-            # A little is kept back for each member, so that none dies out before it has found its runs.
-            share = 0.97 * dot(weight, table[0], fitted) / fitted + 0.02 / lines
-            rest -= share
-            for i in range(fitted):
-                weight[i] *= trust[i]
-            _factorise(table, weight, spare, factor)
-            level = math.log(share)
-            for a in range(size - targets, size):
-                level -= math.log(2 * math.pi * factor[a, a]) / 2
-            for i in range(runs):
-                own[i] = nats[i] + level
-            for a in range(size - targets, size):
-                for i in range(runs):
-                    spare[i] = table[a, i]
-                for b in range(a):
-                    subtract(spare, factor[a, b], table[b], runs)
-                inverse = 0.5 / factor[a, a]
-                for i in range(runs):
-                    own[i] -= inverse * spare[i] * spare[i]
-        for i in range(runs):
-            whole = rest
-            for line in range(lines):
-                whole += (odd := math.exp(min(odds[line, i], 200.0)) if odds[line, i] > -40 else 0.0)
-                if i < fitted:
-                    shares[line, i] = odd
-            if remaining:
-                for line in range(lines):
-                    shares[line, i] /= whole
-            else:
-                gains[i] = math.log(whole)
-
-
-@helper
-def _factorise(table: Array, weight: Array, spare: Array, factor: Array) -> None:
-    """Weighted least squares of each row on those before it: its slopes, then its variance on the diagonal."""
-    runs, size = len(weight), len(table)
-    moments, total = np.empty(size), dot(weight, table[0], runs) + 1e-9
-    for a in range(size):
-        for i in range(runs):
-            spare[i] = weight[i] * table[a, i]
-        for b in range(a + 1):
-            moments[b], factor[a, b] = dot(spare, table[b], runs) / total, 0.0
-        variance = moments[a]
-        for b in range(a):  # on what row b has beyond those before it
-            covariance = moments[b] - dot(factor[b], moments, b)
-            slope = covariance / factor[b, b]
-            subtract(factor[a], slope, factor[b], b)
-            factor[a, b] += slope
-            variance -= slope * covariance
-        factor[a, a] = variance if variance > LEAST_VARIANCE else LEAST_VARIANCE

@@ -47,18 +47,19 @@ def find(boxes: Array, components: list[int]) -> Ring | None:
     picked = boxes[components]
     if picked.shape[1] < 16 * len(components) or np.abs(picked).max() > 1e15:
         return None
-    origin, scale = picked.mean(axis=1, keepdims=True), picked.std(axis=1, keepdims=True) + 1
-    u, count = (picked - origin) / scale, len(components)
+    count, runs = picked.shape
+    u = picked - (origin := picked.sum(axis=1, keepdims=True) / runs)
+    u /= (scale := np.sqrt(np.vecdot(u, u) / runs)[:, None] + 1)
 
     def fit(rows: Array, target: Array) -> Array:
         return np.linalg.lstsq(rows @ rows.T, rows @ target)[0]
 
-    known = np.vstack([np.ones(u.shape[1]), u, u[:-1] ** 2])
+    known = np.concat([np.ones((1, runs)), u, u[:-1] ** 2])
     weights, linear = fit(known, -(u[-1] ** 2))[:, None], known[:count]
-    squares, slopes = np.vstack([weights[count + 1 :], [1.0]]), weights[1 : count + 1]
+    squares, slopes = np.concat([weights[count + 1 :], [[1.0]]]), weights[1 : count + 1]
     ring = Ring(components, origin, scale, squares, slopes, weights.item(0))
     height = scale[-1] * (u[-1] + slopes[-1] / 2)
-    off_ring = np.abs(height - ring.height(boxes)).mean()
-    off_bands = np.abs(np.abs(height) - np.abs(height).mean()).mean()  # two clusters are no ring
-    off_line = scale.item(-1) * np.abs(u[-1] - fit(linear, u[-1]) @ linear).mean()
-    return ring if off_ring < min(0.4 * off_line, 0.7 * off_bands) - 0.1 else None
+    off_ring = np.abs(height - ring.height(boxes)).sum() / runs + 0.1
+    if not off_ring < 0.7 * np.abs(np.abs(height) - np.abs(height).sum() / runs).sum() / runs:
+        return None  # two clusters are no ring
+    return ring if off_ring < 0.4 * scale.item(-1) * np.abs(u[-1] - fit(linear, u[-1]) @ linear).mean() else None

@@ -42,7 +42,11 @@ def of_estimates(estimates: Estimates, steps: Array) -> Samples:
     if estimates.mode_probabilities is None or not estimates.mode_probabilities.shape[-1]:
         return Samples(steps, state)
     chances = _pick(estimates.mode_probabilities, steps)
-    modes = np.where(np.isfinite(chances.sum(axis=-1)), chances.argmax(axis=-1), -1).astype(np.int16)
+    modes, best = np.zeros(chances.shape[:2], np.int16), chances[..., 0]
+    for mode in range(1, chances.shape[2]):  # `argmax` is slow on so short an axis
+        modes = np.maximum(modes, (chances[..., mode] > best) * np.int16(mode))
+        best = np.maximum(best, chances[..., mode])
+    modes[~np.isfinite(chances.sum(axis=-1))] = -1
     return Samples(steps, state, modes, estimates.modes)
 
 
@@ -58,4 +62,4 @@ def join(parts: list[Samples]) -> Samples:
 
 def _pick(array: Array, steps: Array) -> Array:
     """A copy of (run, step, component) at `steps`, with runs innermost in memory."""
-    return np.ascontiguousarray(np.moveaxis(array, 0, -1)[steps], dtype=float).swapaxes(1, 2)
+    return np.ascontiguousarray(array.transpose(1, 2, 0)[steps], dtype=float).swapaxes(1, 2)

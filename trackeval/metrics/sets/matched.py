@@ -6,6 +6,7 @@ import numpy as np
 
 from trackeval.data import Array, components
 from trackeval.metrics import error
+from trackeval.metrics.rows import COUNTED, NEES, normalised
 from trackeval.metrics.sets.scene import Pairs, Tallies
 from trackeval.metrics.values import Layout
 
@@ -20,8 +21,6 @@ class Errors(NamedTuple):
 
 def on_matched(layout: Layout, pairs: Pairs, chosen: Array) -> tuple[Tallies, Errors | None]:
     from trackeval.io import earth
-    from trackeval.metrics.loops import normalise
-    from trackeval.metrics.rows import floats
 
     truth, given = pairs.targets.given, pairs.tracks.given
     true_row, row = pairs.target_row[chosen], pairs.track_row[chosen]
@@ -48,21 +47,22 @@ def on_matched(layout: Layout, pairs: Pairs, chosen: Array) -> tuple[Tallies, Er
             found |= {"mode_calls": pairs.by_frame(chosen[known]), "wrong_modes": pairs.by_frame(chosen[known & wrong])}
     if given.covariance is None:
         return found, None
-    errors, out, size = np.ascontiguousarray(errors.T), np.zeros((2, 1, len(row))), len(state)
-    covariance = floats(components(given.covariance[row], given.state, state, axes=2)[:, None])
-    normalise(errors[None], covariance, out, np.empty((size, size, len(row))), np.empty(errors.shape), False)
-    found["matched_anees"] = pairs.by_frame(chosen, out[0, 0] / size)
-    return found, Errors(pairs.targets.frame[true_row], errors, out[0, 0])
+    covariance = components(given.covariance[row], given.state, state, axes=2)
+    nees = normalised(errors.T[None], covariance[:, None])[0, -2]
+    found["matched_anees"] = pairs.by_frame(chosen, nees / len(state))
+    return found, Errors(pairs.targets.frame[true_row], errors.T, nees)
 
 
 def log_ratios(errors: Array, nees: Array, stratum: Array) -> Array:
     """(|ln rho| or whether it is defined, pair), where the errors' matrix S is that of the pair's stratum."""
+    from trackeval.kernels.along import filled, rows
     from trackeval.metrics.loops import credibility_ratios
 
     found, order = np.zeros((2, len(nees))), np.argsort(stratum, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
-        out, counted = np.empty((3, 1, len(members))), np.ones((1, len(members)), bool)
-        own = np.ascontiguousarray(errors[:, members])[None]
-        credibility_ratios(own, nees[members][None], counted, out, np.empty((3, len(members))))
-        found[:, members] = out[::2, 0]
+        chunk, out = filled(0, 1, len(errors) + 4, len(members)), filled(0, 3, 1, len(members))
+        own = chunk[0, :, : len(members)]
+        own[:NEES], own[NEES], own[COUNTED] = errors[:, members], nees[members], 1
+        credibility_ratios(chunk, np.zeros(1, int), out, rows(3, len(members)))
+        found[:, members] = out[::2, 0, : len(members)]
     return found
