@@ -101,14 +101,16 @@ def view(typing: Any, buffer: Any, like: Any) -> Any:
 
 
 @intrinsic
-def entry(typing: Any, table: Any, index: Any, like: Any) -> Any:
-    """That item of a NumPy array, counted in C order. With the known shape of `like`, finding it costs one addition."""
+def entry(typing: Any, table: Any, row: Any, column: Any, like: Any) -> Any:
+    """`table[row, column]` of a NumPy array. It has the known shape of `like`, so indexing it costs nothing."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = context.make_array(table)(context, builder, values[0]).data
-        return builder.gep(start, [builder.mul(values[1], _INDEX(prod(like.shape)))], inbounds=True)
+        array = context.make_array(table)(context, builder, values[0])
+        place = builder.add(builder.mul(values[1], builder.extract_value(array.shape, 1)), values[2])
+        return builder.gep(array.data, [builder.mul(place, _INDEX(prod(like.shape)))], inbounds=True)
 
-    return (FixedType(like.shape, table.dtype)(table, types.intp, like), emit) if table.layout == "C" else None
+    signature = FixedType(like.shape, table.dtype)(table, types.intp, types.intp, like)
+    return (signature, emit) if table.layout == "C" else None
 
 
 @intrinsic

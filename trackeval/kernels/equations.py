@@ -77,17 +77,11 @@ def evaluate_each(
 
 @inlined
 def linear_part(g: Equations, row: int, mode: int, x: Vector, y: Vector, J: Matrix | None) -> None:
-    A, b = tabulated(g, g.matrix, row, mode, matrix(len(y), len(x))), tabulated(g, g.offset, row, mode, y)
+    A, b = entry(g.matrix, row, mode, matrix(len(y), len(x))), entry(g.offset, row, mode, y)
     for a in range(len(y)):
         y[a] = dot(x, A[a]) + b[a]
     if J is not None:
         copy_matrix(A, J)
-
-
-@inlined
-def tabulated(g: Equations, table: Array, row: int, mode: int, like: Matrix) -> Matrix:
-    """`table[row, mode]`, which has the shape of `like`."""
-    return entry(table, row * len(g.curve) + mode, like)
 
 
 @inlined

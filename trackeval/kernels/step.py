@@ -4,8 +4,8 @@ On a linear model each is the Kalman filter. Numba compiles only the branch that
 """
 
 from trackeval.kernels.algebra import clear, copy_matrix
-from trackeval.kernels.arrays import Matrix, Vector, as_row, matrix, vector
-from trackeval.kernels.equations import Equations, evaluate, linear_part, residual, tabulated
+from trackeval.kernels.arrays import Matrix, Vector, as_row, entry, matrix, vector
+from trackeval.kernels.equations import Equations, evaluate, linear_part, residual
 from trackeval.kernels.kalman import omit_missed, predict_covariance, update
 from trackeval.kernels.lanes import Lanes, inlined
 from trackeval.kernels.sigma import SigmaPoints, regress
@@ -18,7 +18,7 @@ def linearise(
 ) -> None:  # fmt: skip
     """About N(x, P), g and its noise are taken for value + shift + J (state - x) + N(0, noise)."""
     row = g.row[step]
-    copy_matrix(tabulated(g, g.noise, row, mode, noise), noise)
+    copy_matrix(entry(g.noise, row, mode, noise), noise)
     clear(as_row(shift))
     if points is None:
         evaluate(g, row, mode, x, value, J)
