@@ -24,7 +24,7 @@ from timing import best, dense_model, heading, row
 
 import trackeval
 
-RUNS, JAX_RUNS, LIBRARY_RUNS = 10_000, 1_024, 3
+RUNS, JAX_RUNS, LIBRARY_RUNS = 10_240, 1_024, 3
 FAMILIES = {"imm": "imm", "gpb2": "gpb2", "mht16": "mht"}
 
 
@@ -95,22 +95,25 @@ def formulas():
     sys.path.append(str(Path(__file__).parents[1] / "tests" / "models"))
     import by_hand
 
-    heading("Models written as formulas", "Preset", "Filter", "trackeval, ns", "JAX, ns", "JAX", "filterpy")
+    columns = "Preset", "Filter", "trackeval, ns", "JAX, ns", "JAX", "JAX on a tenth of the runs", "filterpy"
+    heading("Models written as formulas", *columns)
     for name, hand in by_hand.PRESETS.items():
         scenario = trackeval.load_scenario(name)
         z, model = measurements_of(scenario), scenario.model()
         for rule in ("ekf", "ukf", "ckf"):
-            seconds, found = ours(scenario, rule, z)
             # The first runs only: in a few of thousands, a filter that has lost the target amplifies rounding.
-            mine, variants = (
-                (seconds, [part[:LIBRARY_RUNS] for part in found[:2]]),
-                nonlinear_on_jax.variants(name, model, rule),
-            )
-            seconds, batches = min((per_step(each, z[:JAX_RUNS]) for each in variants), key=lambda pair: pair[0])
-            jax = seconds, [part[:LIBRARY_RUNS] for part in on_jax.by_run(batches)]
+            seconds, found = ours(scenario, rule, z)
+            mine, peers = (seconds, [part[:LIBRARY_RUNS] for part in found[:2]]), []
+            variants = nonlinear_on_jax.variants(name, model, rule)
+            # On few runs, the output stays in the processor's cache and needs no fresh memory.
+            for runs in (RUNS, JAX_RUNS):
+                seconds, batches = min((per_step(each, z[:runs]) for each in variants), key=lambda pair: pair[0])
+                peers.append((seconds, [part[:LIBRARY_RUNS] for part in on_jax.by_run(batches[:1])]))
             prior = model.prior_mean, model.prior_covariance
-            filterpy = per_step(partial(by_hand.on_filterpy, hand, rule, *prior), z[:LIBRARY_RUNS])
-            row(name, rule, f"{mine[0] * 1e9:,.0f}", f"{seconds * 1e9:,.0f}", ratio(jax, mine), ratio(filterpy, mine))
+            peers.append(per_step(partial(by_hand.on_filterpy, hand, rule, *prior), z[:LIBRARY_RUNS]))
+            row(
+                name, rule, f"{mine[0] * 1e9:,.1f}", f"{peers[0][0] * 1e9:,.1f}", *(ratio(each, mine) for each in peers)
+            )
 
 
 # By the file and the function that does the work.
