@@ -24,23 +24,25 @@ from trackeval.trackers.resolve import resolve
 
 PRESETS = ("pda-clutter", "vo-ma", "twelve-targets", "coalescence", "maneuvering-targets")
 GATE, SURVIVAL, BIRTHS, STEPS = 0.999, 0.99, 0.05, 100
+APART = 1_200.0  # between the middles of squares, so that a birth's gate of 558 m stays clear of the next
 P0, BIRTH_P = np.diag([4.0, 1, 4, 1]), np.diag([150.0**2, 9, 150.0**2, 9])
 
 
-def starts(size):
-    """In each square of 500 m, ten targets head for points near its middle."""
+def starts(size, apart=False):
+    """In each square of 500 m, ten targets head for points near its middle. Squares that are apart are all alike."""
     random, side = (
         np.random.default_rng(0),
         max(each for each in (1, 5, 10) if size % each == 0 and each < max(size, 2)),
     )
-    middle = 500.0 * np.repeat(np.column_stack(np.divmod(np.arange(size), side)), 10, axis=0)
-    position, goal = (middle + random.uniform(-reach, reach, middle.shape) for reach in (180, 40))
+    middle = (APART if apart else 500.0) * np.repeat(np.column_stack(np.divmod(np.arange(size), side)), 10, axis=0)
+    shape = (10, 2) if apart else middle.shape
+    position, goal = (middle + np.resize(random.uniform(-reach, reach, shape), middle.shape) for reach in (180, 40))
     return np.stack([position, (goal - position) / 50], axis=2).reshape(-1, 4), middle[::10]
 
 
-def workload(method, size=1):
+def workload(method, size=1, apart=False):
     """`size` times the targets, the births and the area. Only GM-PHD, as in the peers, expects births and deaths."""
-    known, middles = starts(size)
+    known, middles = starts(size, apart)
     region = np.column_stack([middles.min(axis=0) - 250, middles.max(axis=0) + 250])
     clutter = {"rate": 20 * np.ptp(region, axis=1).prod() / 500**2, "region": region.tolist()}
     scenario = {
@@ -61,12 +63,20 @@ def workload(method, size=1):
     return scenario, resolve(scenario, keys)
 
 
-def ours(method, size=1, runs=None):
+def squares_apart(method, size, runs):
+    """Scans in which each square is a run of the workload itself."""
+    scans = trackeval.simulate(workload(method)[0], runs * size).scans
+    (run, square, step) = np.unravel_index(scans.frames(), (runs, size, STEPS))
+    z, shuffled = scans.z + starts(size, True)[1][square], np.random.default_rng(0).permutation(len(run))
+    return trackeval.Scans.of_rows(runs, STEPS, (run * STEPS + step)[shuffled], z[shuffled])
+
+
+def ours(method, size=1, runs=None, apart=False):
     """Seconds for one scan, and the means after the last scan of the first run."""
-    scenario, tracker = workload(method, size)
-    scans, times = trackeval.simulate(scenario, runs or (400 if method == "pda" else 125)).scans, []
+    (scenario, tracker), runs, times = workload(method, size, apart), runs or (400 if method == "pda" else 125), []
+    scans = squares_apart(method, size, runs) if apart else trackeval.simulate(scenario, runs).scans
     tracker.track(scans[:1], 0)
-    while len(times) < 20 and sum(times) < 1:
+    while len(times) < 3 or (len(times) < 20 and sum(times) < 1):
         started = process_time()
         found = tracker.track(scans, 0)
         times.append(process_time() - started)

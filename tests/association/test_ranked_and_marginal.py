@@ -7,6 +7,7 @@ import pytest
 
 from trackeval.kernels.gating import within
 from trackeval.kernels.marginals import marginals
+from trackeval.kernels.ordering import heaviest_first
 from trackeval.kernels.ranking import ranked_assignments
 
 
@@ -25,19 +26,25 @@ def by_enumeration(ratio):
     return (beta / beta.sum(axis=1, keepdims=True))[:, :-1][ratio > 0]
 
 
+def marginals_of(ratio, exact):
+    track, detection = map(np.ascontiguousarray, np.nonzero(ratio))
+    starts = track.searchsorted(np.arange(len(ratio) + 1))
+    return marginals(starts, track, detection, ratio[ratio > 0], ratio.shape[1], exact)
+
+
 def test_marginals_are_exact_up_to_the_stated_size():
     rng = np.random.default_rng(0)
     for _ in range(150):
         shape = rng.integers(1, 6, 2)
         ratio = np.exp(4 * rng.normal(size=shape)) * (rng.random(shape) < rng.uniform(0.2, 1))
-        beta, approximate = marginals(*np.nonzero(ratio), ratio[ratio > 0], len(ratio), min(shape))
+        beta, approximate = marginals_of(ratio, min(shape))
         np.testing.assert_allclose(beta, by_enumeration(ratio), 1e-10)
         assert not approximate.any()
 
 
 def test_beyond_that_size_they_are_flagged_and_still_exact_on_a_tree():
     chain = np.diag([3.0, 0.5, 8, 2]) + np.diag([1.0, 6, 0.2], 1)
-    beta, approximate = marginals(*np.nonzero(chain), chain[chain > 0], 4, 3)
+    beta, approximate = marginals_of(chain, 3)
     np.testing.assert_allclose(beta, by_enumeration(chain), 1e-6)
     assert approximate.all()
 
@@ -66,16 +73,28 @@ def test_ranked_assignments_are_the_cheapest_of_all_problems(most, slack):
         assert more[0] == (len(wanted) > most) and len({(h, *own) for h, own in answers}) == len(total)
 
 
-@pytest.mark.parametrize("angles", [[False], [False, True], [True, False, False]])
-def test_the_grid_finds_every_point_in_a_gate(angles):
+@pytest.mark.parametrize("earlier", [False, True])
+@pytest.mark.parametrize("angles", [[False], [False, True], [True, False, False, False]])
+def test_the_grid_finds_every_point_in_a_gate(angles, earlier):
+    """Two of the runs have enough points for cells, and the others have few or none."""
     rng, m, angles = np.random.default_rng(2), len(angles), np.array(angles)
-    owners, offsets = np.array([0, 40, 40, 43, 90]), np.array([0, 200, 210, 210, 500])
-    centre, points = (rng.uniform(-np.pi, np.pi, (count, m)) for count in (90, 500))
-    root = 0.3 * rng.normal(size=(90, m, m))
+    offsets = np.array([0, 300, 333, 333, 335, 900])
+    owners = offsets if earlier else np.array([0, 40, 45, 48, 48, 90])
+    points = rng.uniform(-np.pi, np.pi, (900, m))
+    centre = points if earlier else rng.uniform(-np.pi, np.pi, (90, m))
+    root = 0.3 * rng.normal(size=(len(centre), m, m))
     S = root @ root.mT + 0.01 * np.eye(m)
-    starts, column = within(owners, centre, S, 6.0, offsets, points, angles, (0, min(1, m - 1)))
-    for i, run in enumerate(np.repeat(np.arange(4), np.diff(owners))):
-        nu = points[offsets[run] : offsets[run + 1]] - centre[i]
+    starts, row, column = within(owners, centre, S, 6.0, offsets, points, angles, (0, min(1, m - 1)), earlier)
+    np.testing.assert_array_equal(row, np.arange(len(centre)).repeat(np.diff(starts)))
+    for i, run in enumerate(np.repeat(np.arange(5), np.diff(owners))):
+        nu = points[offsets[run] : i if earlier else offsets[run + 1]] - centre[i]
         nu = np.where(angles, np.angle(np.exp(1j * nu)), nu)
         inside = offsets[run] + np.flatnonzero((nu @ np.linalg.inv(S[i]) * nu).sum(axis=1) <= 6)
         assert sorted(column[starts[i] : starts[i + 1]]) == inside.tolist()
+
+
+def test_heaviest_first_is_exact_where_weights_differ_in_their_last_bits():
+    rng = np.random.default_rng(3)
+    weight = rng.choice([0, 1e-300, 0.3, 7.0], 500) * (1 + 2e-16 * rng.integers(4, size=500))
+    group = rng.choice([0, 1, 2**40], 500)
+    np.testing.assert_array_equal(heaviest_first(group, weight), np.lexsort((-weight, group)))

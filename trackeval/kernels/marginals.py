@@ -4,64 +4,66 @@ A joint event pairs some tracks with some detections, one to one, and weighs the
 """
 
 import numpy as np
-from numba import njit
+from numba import njit, uintp
 
-from trackeval.data import Array, offsets_of
-from trackeval.kernels.clustering import clusters
-from trackeval.kernels.lanes import OPTIONS, routine
+from trackeval.data import Array
+from trackeval.kernels.lanes import routine
 
 _TOLERANCE, _MOST_ROUNDS = 1e-8, 1_000
 
 
-def marginals(track: Array, detection: Array, ratio: Array, tracks: int, exact: int) -> tuple[Array, Array]:
-    """The probabilities, and which of them are approximate. Pairs are in order of track.
+@njit(cache=True, nogil=True, error_model="numpy")
+def marginals(
+    starts: Array, track: Array, detection: Array, ratio: Array, detections: int, exact: int
+) -> tuple[Array, Array]:
+    """The probabilities, and which of them are approximate. `starts` says where the pairs of each track begin.
 
     A cluster is solved exactly if it has at most `exact` tracks, or at most that many detections.
     """
-    beta, approximate = ratio / (1 + np.bincount(track, ratio)[track]), np.zeros(len(ratio), bool)
-    # That is the answer for a track that shares no detection.
-    shared = np.flatnonzero(np.bincount(track, np.bincount(detection)[detection] > 1)[track])
-    if len(shared):
-        row, column = track[shared], tracks + detection[shared]
-        cluster = clusters(column.max() + 1, row, column)[row]
-        order, counts = np.argsort(cluster, kind="stable"), np.bincount(cluster)
-        shared, starts = shared[order], offsets_of(counts[counts > 0])
-        row, column, sizes = row[order], column[order], np.zeros((2, len(starts) - 1), int)
-        for things, count in zip((row, column), sizes, strict=True):
-            _number(starts, things, np.full(things.max() + 1, -1), count)
-        fewer, more = sizes.min(axis=0), sizes.max(axis=0)
-        room = np.empty(max(((more + 2) << np.minimum(fewer, exact)).max(), 2 * more.max()))
-        found = np.empty(len(shared))
-        _solve(starts, row, column, ratio[shared], exact, room, np.empty(len(shared)), found)
-        beta[shared], approximate[shared] = found, np.repeat(fewer > exact, np.diff(starts))
-    return beta, approximate
+    count, tracks = len(ratio), len(starts) - 1
+    beta, total, approximate = np.empty(count), np.full(tracks, 1.0), np.full(count, False)
+    # The pairs of a detection form a chain, from its `latest` through each one's `earlier`.
+    latest, earlier = np.full(detections, -1), np.full(count, -1)
+    for p in range(count):
+        earlier[p], latest[uintp(detection[p])] = latest[uintp(detection[p])], p
+        total[uintp(track[p])] += ratio[p]
+    for p in range(count):
+        beta[p] = ratio[p] / total[uintp(track[p])]  # the answer for a track that shares no detection
 
+    # A cluster's pairs, with its tracks and detections numbered from 0.
+    pair, row, column, own, found = (
+        np.full(count, 0),
+        np.full(count, 0),
+        np.full(count, 0),
+        np.empty(count),
+        np.empty(count),
+    )
+    queue, row_of, column_of = np.full(tracks, 0), np.full(tracks, -1), np.full(detections, -1)
+    for shared in range(count):
+        if earlier[shared] < 0 or row_of[track[shared]] >= 0:
+            continue
+        queue[0], row_of[track[shared]], done, rows, columns, size = track[shared], 0, 0, 1, 0, 0
+        while done < rows:
+            for p in range(starts[queue[done]], starts[queue[done] + 1]):
+                if column_of[detection[p]] < 0:
+                    column_of[detection[p]], columns, rival = columns, columns + 1, latest[detection[p]]
+                    while rival >= 0:
+                        if row_of[track[rival]] < 0:
+                            queue[rows], row_of[track[rival]], rows = track[rival], rows, rows + 1
+                        rival = earlier[rival]
+                pair[size], row[size], column[size], own[size] = p, done, column_of[detection[p]], ratio[p]
+                size += 1
+            done += 1
 
-@njit(cache=True, nogil=True, **OPTIONS)
-def _number(starts: Array, things: Array, number: Array, count: Array) -> None:
-    """Numbers the things from 0 within each cluster, in place, and counts them."""
-    for cluster in range(len(count)):
-        for p in range(starts[cluster], starts[cluster + 1]):
-            if number[things[p]] < 0:
-                number[things[p]] = count[cluster]
-                count[cluster] += 1
-            things[p] = number[things[p]]
-
-
-@njit(cache=True, nogil=True, **OPTIONS)
-def _solve(
-    starts: Array, row: Array, column: Array, ratio: Array, exact: int, room: Array, message: Array, beta: Array
-) -> None:
-    for cluster in range(len(starts) - 1):
-        pairs, rows, columns = range(starts[cluster], starts[cluster + 1]), 0, 0
-        for p in pairs:
-            rows, columns = max(rows, row[p] + 1), max(columns, column[p] + 1)
-        if min(rows, columns) > exact:
-            _propagate(pairs, row, column, ratio, room[:rows], room[rows : rows + columns], message, beta)
-        elif columns <= rows:
-            _sum_over_subsets(pairs, row, column, ratio, rows, 1 << columns, room, beta)
+        fewer, more = min(rows, columns), max(rows, columns)
+        if fewer > exact:
+            _propagate(range(size), row, column, own, np.empty(rows), np.empty(columns), np.empty(size), found)
         else:
-            _sum_over_subsets(pairs, column, row, ratio, columns, 1 << rows, room, beta)
+            long, short = (row, column) if columns <= rows else (column, row)
+            _sum_over_subsets(range(size), long, short, own, more, 1 << fewer, np.empty((more + 1) << fewer), found)
+        for place in range(size):
+            beta[pair[place]], approximate[pair[place]] = found[place], fewer > exact
+    return beta, approximate
 
 
 @routine

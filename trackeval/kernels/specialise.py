@@ -24,7 +24,7 @@ def _sources(module: str) -> frozenset[str]:
     return frozenset([text]).union(*map(_sources, imported))
 
 
-def specialised(kernel: Callable[..., None], *variant: int | str, inputs: int) -> Callable[..., None]:
+def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int) -> Callable[..., Any]:
     """Numba names a cache file after the function, and notices changes to that function's own file alone.
 
     With the variant and all the source that it uses in the name, no stale code is loaded, and processes that compile
@@ -34,14 +34,14 @@ def specialised(kernel: Callable[..., None], *variant: int | str, inputs: int) -
     identity = "\n".join([*map(str, variant), *sorted(_sources(kernel.__module__))])
     kernel.__qualname__ = f"{kernel.__name__}_{sha256(identity.encode()).hexdigest()[:16]}"
 
-    compiled: list[Callable[..., None]] = []
+    compiled: list[Callable[..., Any]] = []
 
-    def call(*arguments: Any) -> None:
+    def call(*arguments: Any) -> Any:
         with _COMPILING:
             if not compiled:
                 general = [typeof(array).copy(layout="A", readonly=True) for array in arguments[:inputs]]
                 signature = (*general, *map(typeof, arguments[inputs:]))
                 compiled.append(njit(signature, cache=True, nogil=True, **OPTIONS)(kernel))
-        compiled[0](*arguments)
+        return compiled[0](*arguments)
 
     return call

@@ -2,27 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from math import isfinite
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from trackeval.data import Array, Scans, offsets_of, ranges
-from trackeval.kernels import gating, moments
+from trackeval.data import Array, Scans, offsets_of, runs_last
+from trackeval.kernels import moments
 from trackeval.kernels.arrays import workspace
 from trackeval.kernels.equations import Equations
-from trackeval.kernels.projection import prediction, projection
-from trackeval.kernels.sigma import sigma_points
+from trackeval.kernels.gating import within
+from trackeval.kernels.mixture import bank_space
+from trackeval.kernels.ordering import by_group, copy_ranges
+from trackeval.kernels.projection import prediction, projected_space, projection
 from trackeval.models.formulas.parsing import wrap
 from trackeval.models.model import Model
 from trackeval.models.targets import Detector, Gaussians
 from trackeval.trackers.association.rules import Association
+from trackeval.trackers.compiled import points_of
 from trackeval.trackers.protocol import Design
 
+_NONE = np.empty(0)
 
-@dataclass(frozen=True)
+
+@dataclass
 class Bank:
     """A row is a track, one history of a track, or a term of an intensity. It has a Gaussian for each mode."""
 
@@ -44,10 +48,14 @@ class Bank:
         return Bank(*(array.take(rows, axis=0) for array in vars(self).values()))
 
     def where(self, kept: Array) -> "Bank":
-        return self if kept.all() else self.take(np.flatnonzero(kept))
+        (rows,) = kept.nonzero()
+        return self if len(rows) == len(kept) else self.take(rows)
 
-    def weighted(self, weight: Array) -> Self:
-        return replace(self, weight=weight)
+    def weighted(self, weight: Array) -> "Bank":
+        return Bank(self.run, self.label, weight, self.probability, self.mean, self.covariance)
+
+    def labelled(self, label: Array) -> "Bank":
+        return Bank(self.run, label, self.weight, self.probability, self.mean, self.covariance)
 
     def concatenated(self, other: "Bank") -> "Bank":
         return Bank(*map(np.concat, zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -56,7 +64,7 @@ class Bank:
         if not len(other):
             return self
         both = self.concatenated(other)
-        return both.take(np.argsort(both.run, kind="stable"))
+        return both.take(by_group(both.run)[0])
 
     def blank(self, rows: int, components: int) -> moments.Moments:
         n = self.mean.shape[2]
@@ -69,77 +77,76 @@ class Scan(NamedTuple):
     step: int
     detector: Detector
     offsets: Array  # (run + 1,)
-    z: Array  # (detection, the sensor's own components)
+    z: Array  # (detection, measured); NaN in the components of the other sensors
 
 
-@dataclass(frozen=True)
-class Gated:
+class Gated(NamedTuple):
     """A bank held against a scan. A pair is a row, and a detection in its gate."""
 
     bank: Bank
     starts: Array  # (row + 1,) of its pairs
-    detection: Array  # (pair,)
+    row: Array  # (pair,)
+    detection: Array
     log_likelihood: Array  # (pair,) of the detection, if it is the row's
-    peak: Array  # (row,) ln N(0; 0, S) of the widest component, whose gate serves them all
+    likelihood: Array
     update: tuple[Array, Array, Array, Array]  # see `moments.association`
+    room: Array
 
-    @cached_property
-    def row(self) -> Array:
-        return np.arange(len(self.bank)).repeat(self.starts[1:] - self.starts[:-1])
+    def averaged(self, row: Array, miss: Array, beta: Array, weight: Array) -> Bank:
+        """Those rows after the PDA update, given the probability of their misses and of every pair."""
+        return self._updated(row, self.starts[row], self.starts[1:][row], miss, beta, weight)
 
-    @cached_property
-    def likelihood(self) -> Array:
-        return np.exp(self.log_likelihood)
-
-    def by_row(self, values: Array) -> Array:
-        return np.bincount(self.row, values, len(self.bank)).astype(float, copy=False)
-
-    def averaged(self, miss: Array, beta: Array) -> Bank:
-        """Each row after the PDA update, given the probability of its miss and of each of its pairs."""
-        return self._updated(np.arange(len(self.bank)), self.starts[:-1], self.starts[1:], miss, beta)
-
-    def branches(self, row: Array, pair: Array) -> Bank:
+    def branches(self, row: Array, pair: Array, weight: Array) -> Bank:
         """Those rows after Kalman's update with those pairs, where -1 is a miss."""
-        return self._updated(row, pair, pair + (pair >= 0), (pair < 0) * 1.0, np.ones(len(self.detection)))
+        return self._updated(row, pair, pair, _NONE, _NONE, weight)
 
-    def _updated(self, row: Array, first: Array, last: Array, miss: Array, beta: Array) -> Bank:
+    def _updated(self, row: Array, first: Array, last: Array, miss: Array, beta: Array, weight: Array) -> Bank:
         bank, (n, m) = self.bank, self.update[0].shape[2:]
         out = bank.blank(len(row), bank.mean.shape[1])
-        moments.association(n, m)(bank.mixtures, *self.update, row, first, last, miss, beta, np.empty((m + 2, m)), out)
-        return Bank(bank.run[row], bank.label[row], bank.weight[row], *out)
+        moments.association(n, m)(bank.mixtures, *self.update, row, first, last, miss, beta, self.room, out)
+        return Bank(bank.run[row], bank.label[row], weight, *out)
 
 
 class Filtering:
-    """The steps that every tracker here is made of, for one model and a number of runs."""
+    """The steps that every tracker of many targets is made of, for one model and the scans of a number of runs."""
 
     def __init__(
-        self, model: Model, design: Design, rules: Association, runs: int, motions: Equations, sensors: Equations
+        self, model: Model, design: Design, rules: Association, scans: Scans, motions: Equations, sensors: Equations
     ) -> None:
-        self.model, self.design, self.rules, self.runs = model, design, rules, runs
-        n, m, exact = len(model.state), len(model.measured), model.linear or design.rule == "ekf"
-        self._points = None if exact else sigma_points(n, design.alpha, design.beta, design.kappa)
-        self._motions, self._sensors, rule = motions, sensors, "Jacobians" if exact else "sigma points"
-        self._predict, self._project = (
-            prediction(n, motions.compiled_in, rule),
-            projection(n, m, sensors.compiled_in, rule),
+        self.model, self.rules, self.runs, self.length = model, rules, len(scans), scans.steps
+        n, m, modes = len(model.state), len(model.measured), len(model.modes)
+        self._points, self._motions, self._sensors = points_of(design, model), motions, sensors
+        rule = "sigma points" if self._points else "Jacobians"
+        self._predict = prediction(n, motions.compiled_in, rule)
+        self._project = projection(n, m, sensors.compiled_in, rule)
+
+        # By step and sensor, where the detections of each run begin, and how many they are.
+        bounds = scans.bounds(len(model.detectors))
+        self._first, self._counts = (
+            runs_last(each.reshape(self.runs, self.length, -1)) for each in (bounds[:-1], np.diff(bounds))
         )
-        self._work, self._labels = workspace(6, max(n, m) ** 2), 0
+        self._z = np.require(scans.z, float, "CW")
+        self._projected, self._room = projected_space(modes, n, m), workspace(2, max(m * self._counts.max(), modes))
+        self._merging = bank_space(1, modes, n)
+        # Once it has freed a block this large, glibc keeps up to twice as much for reuse. Otherwise it hands back each
+        # step's arrays, and on a large scene a third of the time goes in faulting their pages in again.
+        np.empty(2**25 - 2**13, np.uint8)
         self._thresholds = {size: rules.threshold(size) for size in np.bincount(model.sensors[0].source).tolist()}
         self._angles, self._measured_angles = model.angles.copy(), model.sensors[0].angles.copy()
-        self.failed = np.zeros(runs, bool)
+        self._labels, self._runs, self.failed = 0, np.arange(self.runs + 1), np.zeros(self.runs, bool)
 
     @classmethod
     @contextmanager
-    def of(cls, model: Model, design: Design, rules: Association, runs: int) -> Iterator[Self]:
+    def of(cls, model: Model, design: Design, rules: Association, scans: Scans) -> Iterator[Self]:
         with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
-            yield cls(model, design, rules, runs, motions, sensors)
+            yield cls(model, design, rules, scans, motions, sensors)
 
     def labels(self, count: int) -> Array:
         self._labels += count
         return np.arange(self._labels - count, self._labels)
 
     def offsets(self, bank: Bank) -> Array:
-        return bank.run.searchsorted(np.arange(self.runs + 1))
+        return bank.run.searchsorted(self._runs)
 
     def in_every_run(self, gaussians: Gaussians, weight: Array | float) -> Bank:
         count, modes = len(gaussians.mean), len(self.model.modes)
@@ -148,102 +155,64 @@ class Filtering:
         probability = np.tile(self.model.prior_modes, (len(run), 1))
         return Bank(run, self.labels(len(run)), np.full(count, weight)[which], probability, mean, covariance)
 
-    def scans(self, scans: Scans) -> Iterator[list[Scan]]:
-        """For each step, the scan of each sensor."""
-        detectors, angles = self.model.detectors, self.model.sensors[0].angles
-        bounds = scans.bounds(len(detectors))
-        for step in range(scans.steps):
-            found = []
-            for index, detector in enumerate(detectors):
-                first, last = (
-                    bounds[step * len(detectors) + index + end :: scans.steps * len(detectors)] for end in (0, 1)
-                )
-                first = first[: self.runs]
-                z = np.ascontiguousarray(scans.z.take(ranges(first, last), axis=0)[:, detector.rows])
-                for a in angles[detector.rows].nonzero()[0]:
-                    z[:, a] = wrap(z[:, a])
-                found.append(Scan(step, detector, offsets_of(last - first), z))
-            yield found
+    def scans(self, step: int) -> Iterator[Scan]:
+        """The scan of each sensor."""
+        for detector, first, counts in zip(self.model.detectors, self._first[step], self._counts[step], strict=True):
+            offsets = offsets_of(counts)
+            z = np.empty((offsets[-1], self._z.shape[1]))
+            copy_ranges(self._z, first, counts, z, offsets)
+            for a in self._measured_angles.nonzero()[0]:
+                z[:, a] = wrap(z[:, a])
+            yield Scan(step, detector, offsets, z)
 
     def mixed(self, bank: Bank, into: Array) -> Bank:
         """Within each row, component k goes into the new component j with the factor `into[k, j]`."""
         if into.size == 1:
             return bank
         rows = np.arange(len(bank) + 1)
-        return Bank(bank.run, bank.label, bank.weight, *self._merge(bank, rows, rows, np.ones(len(bank)), into))
+        return Bank(bank.run, bank.label, bank.weight, *self._merge(bank, rows, rows, np.ones(len(bank)), into)[1:])
 
     def combined(self, bank: Bank) -> tuple[Array, Array]:
         """The mean and covariance of each row, over its modes."""
-        one = self.mixed(bank, np.ones((bank.mean.shape[1], 1)))
+        one = self.mixed(bank, np.ones((bank.mean.shape[1], 1))) if bank.mean.shape[1] > 1 else bank
         return one.mean[:, 0], one.covariance[:, 0]
 
     def merged(self, bank: Bank, group: Array) -> Bank:
         """A row for each group, in their order, with the label of its first member. Each mode is merged apart."""
-        member, counts = np.sort(group * len(group) + np.arange(len(group))) % len(group), np.bincount(group)
-        starts = offsets_of(counts[counts > 0])
-        first, weight = member[starts[:-1]], np.add.reduceat(bank.weight[member], starts[:-1])
-        found = self._merge(bank, starts, member, bank.weight, np.eye(bank.mean.shape[1]))
-        return Bank(bank.run[first], bank.label[first], weight, *found)
+        (member, starts), (_, modes, n) = by_group(group), bank.mean.shape
+        if (most := modes * (starts[1:] - starts[:-1]).max(initial=0)) > self._merging.weight.shape[1]:
+            self._merging = bank_space(1, 2 * most, n)
+        first = member[starts[:-1]]
+        return Bank(bank.run[first], bank.label[first], *self._merge(bank, starts, member, bank.weight, np.eye(modes)))
 
-    def _merge(self, bank: Bank, starts: Array, member: Array, weight: Array, into: Array) -> moments.Moments:
-        out, angles = bank.blank(len(starts) - 1, into.shape[1]), self._angles
-        moments.merging(len(angles))(
-            bank.mixtures, starts, member, weight, into, angles, np.empty((2, len(angles))), out
-        )
-        return out
+    def _merge(self, bank: Bank, starts: Array, member: Array, weight: Array, into: Array) -> tuple[Array, ...]:
+        total, out, angles = np.empty(len(starts) - 1), bank.blank(len(starts) - 1, into.shape[1]), self._angles
+        moments.merging(len(angles))(bank.mixtures, starts, member, weight, into, angles, self._merging, total, out)
+        return total, *out
 
-    def predicted(self, bank: Bank, step: int, survival: float = 1.0, into: Array | None = None) -> Bank:
-        """By default, the modes are mixed as in the IMM."""
+    def predicted(self, bank: Bank, step: int, survival: float) -> Bank:
+        """The modes are mixed as in the IMM."""
         if not len(bank):
             return bank
-        bank = self.mixed(bank, self.model.transition if into is None else into)
-        _, mean, covariance = bank.blank(*bank.probability.shape)
-        arrays = map(_flat, (bank.mean, bank.covariance, mean, covariance))
-        self._predict(self._motions, self._points, step, self._work, *arrays)
-        self._watch(bank, mean)
+        bank = self.mixed(bank, self.model.transition)
+        mean, covariance = np.empty(bank.mean.shape), np.empty(bank.covariance.shape)
+        self._predict(self._motions, self._points, step, bank.mean, bank.covariance, mean, covariance)
         return Bank(bank.run, bank.label, bank.weight * survival, bank.probability, mean, covariance)
 
     def gated(self, bank: Bank, scan: Scan) -> Gated:
-        (rows, count, n), m, own = bank.mean.shape, len(self.model.measured), scan.detector.rows
-        out = tuple(np.empty((rows, count, *shape)) for shape in ((n, n), (m,), (m, m), (n, m), (1,)))
-        if rows:
-            given = self._work, _flat(bank.mean), _flat(bank.covariance), tuple(map(_flat, out))
-            self._project(self._sensors, self._points, scan.step, own.start, own.stop, *given)
-        corrected, peak, m = out[0], out[4][..., 0], own.stop - own.start
-        expected, S, gain = map(np.ascontiguousarray, (out[1][..., own], out[2][..., own, own], out[3][..., own]))
-        expected, S, angles = expected.reshape(-1, m), S.reshape(-1, m, m), self._measured_angles[own]
-        self._watch(bank, out[1] + out[4])
-        for a in angles.nonzero()[0]:
-            expected[:, a] = wrap(expected[:, a])
+        (rows, count, n), m, own = bank.mean.shape, scan.z.shape[1], scan.detector.rows
+        expected, S, peak = np.empty((rows * count, m)), np.empty((rows * count, m, m)), np.empty(rows * count)
+        gain, corrected = np.empty((rows, count, n, m)), np.empty((rows, count, n, n))
+        out = expected, S, peak, gain, corrected
+        gates = out[:3] if count == 1 else (np.empty((rows, m)), np.empty((rows, m, m)), np.empty(rows))
+        given = scan.step, own.start, own.stop, self._projected, bank.mean, bank.covariance
+        self._project(self._sensors, self._points, *given, out, gates)
+        if not isfinite(gates[2].sum()):  # such a track gates nothing, and would die without a word
+            self.failed[bank.run[~np.isfinite(gates[2])]] = True
 
-        widest = np.arange(rows) * count + peak.argmin(axis=1) if count > 1 else slice(None)
-        gates = self.offsets(bank), expected[widest], S[widest], self._thresholds[m]
-        starts, detection = gating.within(*gates, scan.offsets, scan.z, angles, (0, min(1, m - 1)))
-        nu, logs = np.empty((len(detection), count, m)), np.empty((len(detection), count))
-        gating.fit(
-            starts, detection, scan.z, angles, expected, S, peak.ravel(), np.empty((m, m)), np.empty(m), nu, logs
-        )
-        share, total = np.ones_like(logs), logs[:, 0]
-        if count > 1:
-            logs += np.repeat(np.log(bank.probability), np.diff(starts), axis=0)
-            top = logs.max(axis=1, keepdims=True)
-            share = np.exp(logs - top)
-            total = top[:, 0] + np.log(whole := share.sum(axis=1))
-            share /= whole[:, None]
-        return Gated(bank, starts, detection, total, peak.ravel()[widest], (gain, corrected, nu, share))
-
-    def _watch(self, bank: Bank, values: Array) -> None:
-        """A track that is NaN gates nothing, and would die without a word."""
-        if not isfinite(values.sum()):
-            self.failed[bank.run[~np.isfinite(values).reshape(len(bank), -1).all(axis=1)]] = True
-
-
-def _flat(array: Array) -> Array:
-    return array.reshape(*array.shape[:2], -1)
-
-
-def heaviest_first(group: Array, weight: Array) -> Array:
-    """The order by group, and within each by falling weight. It is `np.lexsort`'s, from quicker sorts."""
-    rank, count = np.unique(-weight, return_inverse=True)[1], len(weight)
-    order = np.sort(rank * count + np.arange(count)) % count
-    return np.asarray(order[np.sort(group[order] * count + np.arange(count)) % count])
+        threshold, axes = self._thresholds[own.stop - own.start], (own.start, min(own.start + 1, own.stop - 1))
+        angles = self._measured_angles
+        starts, row, detection = within(self.offsets(bank), *gates[:2], threshold, scan.offsets, scan.z, angles, axes)
+        fits = np.empty((len(row), count, m)), np.empty((len(row), count)), np.empty(len(row)), np.empty(len(row))
+        moments.fitting(m)(row, detection, scan.z, angles, bank.probability, expected, S, peak, self._room, fits)
+        return Gated(bank, starts, row, detection, *fits[2:], (gain, corrected, *fits[:2]), self._room)

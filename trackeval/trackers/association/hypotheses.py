@@ -13,8 +13,8 @@ import numpy as np
 
 from trackeval.data import Array, offsets_of, ranges
 from trackeval.kernels.clustering import clusters
+from trackeval.kernels.ordering import by_group, heaviest_first
 from trackeval.kernels.ranking import ranked_assignments
-from trackeval.trackers.association.bank import heaviest_first
 
 
 class Branches(NamedTuple):
@@ -109,7 +109,7 @@ class Hypotheses:
         members = np.bincount(group)
         shared, capped = np.flatnonzero(members > 1), np.zeros(len(members), bool)
         row = np.flatnonzero(members[group] > 1)
-        row, rows = row[np.argsort(group[row], kind="stable")], offsets_of(members[shared])
+        row, rows = row[by_group(group[row])[0]], offsets_of(members[shared])
         best, last = self.offsets[row], self.offsets[row + 1]
         other = ranges(best + 1, last)
         problem, cost, choice, capped[shared] = ranked_assignments(
@@ -146,7 +146,7 @@ class Hypotheses:
 
         # Each of the cluster's detections starts a track, unless the hypothesis has taken it.
         opening = np.flatnonzero(home < count)
-        opening, place = opening[np.argsort(home[opening], kind="stable")], np.full(len(home), -1)
+        opening, place = opening[by_group(home[opening])[0]], np.full(len(home), -1)
         place[opening], bounds = np.arange(len(opening)), offsets_of(np.bincount(home[opening], minlength=count))
         first, last, taken = bounds[cluster], bounds[cluster + 1], place[branches.detection[pair]]
         new = branches.started[opening[ranges(first, last)]]
@@ -155,7 +155,7 @@ class Hypotheses:
         leaf, holder = np.append(leaf, new), np.append(holder, np.repeat(np.arange(len(parent)), last - first))
         leaf, holder = leaf[leaf >= 0], holder[leaf >= 0]
         size = np.bincount(holder, minlength=len(parent))
-        return Hypotheses(cluster, cost, size, leaf[np.argsort(holder, kind="stable")]), more
+        return Hypotheses(cluster, cost, size, leaf[by_group(holder)[0]]), more
 
     def split(self, part: Array) -> "Hypotheses":
         """Into the clusters that `part` gives for each leaf. Hypotheses that are then the same add their weights."""
@@ -175,7 +175,7 @@ class Hypotheses:
         holder, leaf = place[row][place[row] >= 0], self.leaf[place[row] >= 0]
         cost = np.log(weight[offsets_of(np.bincount(cluster))[cluster]] / weight)
         size = np.bincount(holder, minlength=len(kept))
-        return Hypotheses(cluster, cost, size, leaf[np.argsort(holder, kind="stable")])
+        return Hypotheses(cluster, cost, size, leaf[by_group(holder)[0]])
 
 
 def scrambled(numbers: Array) -> Array:

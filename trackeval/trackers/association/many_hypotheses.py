@@ -8,6 +8,7 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.kernels.clustering import clusters
+from trackeval.kernels.ordering import by_group
 from trackeval.trackers.association.bank import Bank, Filtering, Gated, Scan
 from trackeval.trackers.association.hypotheses import Branches, Hypotheses, Limits, first_alike, scrambled
 from trackeval.trackers.association.many_targets import NewTracks, WithUndetected
@@ -35,7 +36,7 @@ class ManyHypotheses(WithUndetected):
         detection = np.concat(
             [np.full(leaves, -1), self.detections + np.append(gated.detection, np.arange(len(scan.z)))]
         )
-        existence = np.concat([hidden / miss, np.ones(pairs), new.existence])
+        existence = np.concat([hidden / miss, np.ones(pairs), new.existence()])
         number = np.where(existence > self.rules.delete, np.arange(len(row)), -1)
         pair = np.flatnonzero(cost < self.limits.slack)
         branches = Branches(
@@ -47,8 +48,8 @@ class ManyHypotheses(WithUndetected):
 
         used = np.bincount(hypotheses.leaf, minlength=len(row)) > 0
         old = np.flatnonzero(used[: leaves + pairs])
-        grown = gated.branches(row[old], np.where(old < leaves, -1, old - leaves)).weighted(existence[old])
-        self.tracks = grown.concatenated(new.started(new.existence * used[leaves + pairs :]))
+        grown = gated.branches(row[old], np.maximum(old - leaves, -1), existence[old])
+        self.tracks = grown.concatenated(new.started(used[leaves + pairs :])) if new.possible else grown
         self.hypotheses, self.detections = hypotheses.renumbered(np.cumsum(used) - 1), self.detections + len(scan.z)
         earlier = np.vstack([self.history, np.full(self.rules.depth, -1)])[row[used]]
         self.reduce(np.column_stack([earlier, detection[used]]))
@@ -76,7 +77,7 @@ class PMBM(ManyHypotheses):
         history = np.where(history[:, -1:] < 0, history[:, :-1], history[:, 1:])
         alike = first_alike(scrambled(np.column_stack([history, -2 - self.tracks.label])).sum(axis=1))
         first = np.flatnonzero(alike == np.arange(len(alike)))
-        first, place = first[np.argsort(self.tracks.run[first], kind="stable")], np.empty(len(alike), int)
+        first, place = first[by_group(self.tracks.run[first])[0]], np.empty(len(alike), int)
         place[first] = np.arange(len(first))
         group, chance = place[alike], self.hypotheses.chances(len(alike))
         merged = self.steps.merged(self.tracks.weighted(chance * self.tracks.weight), group)
@@ -95,7 +96,7 @@ class TOMHT(ManyHypotheses):
         hypotheses = self.hypotheses.without(other_detection | (seen & (owner[then] >= 0) & (owner[then] != track)))
 
         kept = np.flatnonzero(np.bincount(hypotheses.leaf))
-        kept, place = kept[np.argsort(self.tracks.run[kept], kind="stable")], np.empty(len(track), int)
+        kept, place = kept[by_group(self.tracks.run[kept])[0]], np.empty(len(track), int)
         place[kept] = np.arange(len(kept))
         self.tracks, self.hypotheses, self.history = (
             self.tracks.take(kept),

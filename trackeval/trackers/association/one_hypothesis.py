@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trackeval.kernels.assignment import assign
+from trackeval.kernels.assignment import assign_in_turn
 from trackeval.kernels.marginals import marginals
 from trackeval.trackers.association.bank import Gated, Scan
 from trackeval.trackers.association.many_targets import NewTracks, WithUndetected
@@ -14,18 +14,15 @@ class GNN(WithUndetected):
     def associate(self, gated: Gated, new: NewTracks, scan: Scan) -> None:
         r, missing = self.tracks.weight, self.rules.missing(scan.detector)
         ratio = scan.detector.detection * gated.likelihood / new.density[gated.detection]
-        cost, confirmed = -np.log(ratio / missing), (r > self.rules.confirm)[gated.row]
-        pair, free = np.full(len(r), -1), np.ones(len(scan.z), bool)
-        for in_turn in (confirmed, ~confirmed):
-            if (allowed := in_turn & free[gated.detection]).any():
-                chosen = assign(gated.starts, gated.detection, np.where(allowed, cost, np.inf), 0.0, len(scan.z))
-                pair[gated.row[chosen]], free[gated.detection[chosen]] = chosen, False
+        cost, confirmed = np.log(missing / ratio), (r > self.rules.confirm)[gated.row]
+        pair, owner = assign_in_turn(gated.starts, gated.detection, cost, confirmed, len(scan.z))
 
-        evidence = r * np.append(ratio, missing)[pair]
+        evidence = r * np.concat((ratio, [missing]))[pair]
         existence = evidence / (evidence + (1 - r))
-        kept = np.flatnonzero(existence > self.rules.delete)
-        updated = gated.branches(kept, pair[kept]).weighted(existence[kept])
-        self.tracks = updated.joined(new.started(new.existence * free))
+        (kept,) = (existence > self.rules.delete).nonzero()
+        self.tracks = gated.branches(kept, pair[kept], existence[kept])
+        if new.possible:
+            self.tracks = self.tracks.joined(new.started(owner < 0))
 
 
 class JPDA(WithUndetected):
@@ -36,12 +33,15 @@ class JPDA(WithUndetected):
         hidden = r * self.rules.missing(scan.detector)
         miss = (1 - r) + hidden
         ratio = (scan.detector.detection * r / miss)[row] * gated.likelihood / new.density[gated.detection]
-        beta, approximate = marginals(row, gated.detection, ratio, len(r), self.rules.exact)
+        beta, approximate = marginals(gated.starts, row, gated.detection, ratio, len(scan.z), self.rules.exact)
         self.capped[self.tracks.run[row[approximate]]] = True
 
-        detected = gated.by_row(beta)
+        detected = np.bincount(row, beta, len(r))
         missed = np.maximum(1 - detected, 0) * hidden / miss
         existence = detected + missed
-        updated = gated.averaged(missed / existence, beta / existence[row]).weighted(np.minimum(existence, 1))
-        free = 1 - np.bincount(gated.detection, beta, len(scan.z))
-        self.tracks = updated.where(existence > self.rules.delete).joined(new.started(new.existence * free))
+        (kept,) = (existence > self.rules.delete).nonzero()
+        self.tracks = gated.averaged(
+            kept, (missed / existence)[kept], beta / existence[row], np.minimum(existence[kept], 1)
+        )
+        if new.possible:
+            self.tracks = self.tracks.joined(new.started(1 - np.bincount(gated.detection, beta, len(scan.z))))

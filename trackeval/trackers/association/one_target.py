@@ -1,75 +1,78 @@
-"""One target in clutter: nearest neighbour and PDA (Bar-Shalom and Li, 1995, sections 3.2, 3.4 and 4.4).
+"""Nearest neighbour and PDA for one target, in the Kalman filter, the IMM, GPB1 or GPB2."""
 
-Either takes the place of Kalman's update in the Kalman filter, the IMM, GPB1 or GPB2.
-"""
-
-from dataclasses import replace
-from math import lgamma, log
+from math import lgamma, log, prod
 
 import numpy as np
 
 from trackeval.data import Array, Estimates, Scans, runs_first
+from trackeval.kernels.arrays import workspace
+from trackeval.kernels.gating import STRIDE
+from trackeval.kernels.lanes import WIDTH
+from trackeval.kernels.mixture import bank_space
+from trackeval.kernels.one_target import Rules, Space, one_target
+from trackeval.kernels.projection import projected_space
 from trackeval.kernels.reductions import Reduction
-from trackeval.models.formulas.parsing import wrap
-from trackeval.models.targets import Gaussians
-from trackeval.trackers.association.bank import Filtering, Gated, Scan
+from trackeval.models.model import Model
 from trackeval.trackers.association.rules import Association
+from trackeval.trackers.compiled import points_of
+from trackeval.trackers.protocol import Design
 
 
-def follow_one(steps: Filtering, scans: Scans) -> Estimates:
-    model, reduction = steps.model, steps.design.reduction
-    modes, n = len(model.modes), len(model.state)
-    # GPB2 gives each mode a component for each mode before it, and merges those again after the update.
-    branching, by_mode = model.transition, np.eye(modes)
-    if reduction == Reduction.MERGE_BY_MODE:
-        branching, by_mode = np.repeat(by_mode, modes, axis=1) * model.transition.ravel(), np.tile(by_mode, (modes, 1))
-    out = [runs_first(np.empty((scans.steps, *shape, len(scans)))) for shape in ((n,), (n, n), (modes,))]
+def follow_one(model: Model, design: Design, association: Association, scans: Scans) -> tuple[Estimates, Array]:
+    """The estimates, and which runs failed."""
+    n, m, modes = len(model.state), len(model.measured), len(model.modes)
+    rules, bounds = _rules(model, design.reduction, association), scans.bounds(len(model.detectors))
+    z = scans.z if len(scans.z) >= STRIDE else np.vstack([scans.z, np.zeros((STRIDE, m))])
+    count, most = len(rules.chance), int(np.diff(bounds).max(initial=0)) + 1
+    banks = bank_space(3, count, n)
+    banks.weight[0, :modes], banks.mean[0] = model.prior_modes[:, None], model.prior_mean[:, None]
+    banks.covariance[0] = model.prior_covariance[..., None]
+    by_detection = workspace(most), workspace(count, most), workspace(count, most, m)
+    space = Space(
+        banks, projected_space(count, n, m), workspace(2, m + 1), np.zeros((WIDTH + 1) * most, int), *by_detection
+    )
 
-    track = steps.in_every_run(Gaussians(model.prior_mean[None], model.prior_covariance[None]), 1.0)
-    for step, by_sensor in enumerate(steps.scans(scans)):
-        track = steps.predicted(track, step, into=branching)
-        for scan in by_sensor:
-            gated = steps.gated(track, scan)
-            track = gated.averaged(
-                *(_pda(gated, scan, steps.rules) if steps.rules.method == "pda" else _nearest(gated))
-            )
-        if reduction == Reduction.MERGE_BY_MODE:
-            track = steps.mixed(track, by_mode)
-        elif reduction == Reduction.MERGE_ALL:
-            track = replace(steps.mixed(track, np.ones((modes, modes))), probability=track.probability)
-        for array, value in zip(out, (*steps.combined(track), track.probability), strict=True):
-            array[:, step] = value
+    shapes = (scans.steps, n), (scans.steps, n, n), (scans.steps, modes)
+    ends = np.cumsum([prod(shape) for shape in shapes])
+    parts = np.split(np.empty((ends[-1], len(scans))), ends[:-1])
+    out = [part.reshape(*shape, len(scans)) for part, shape in zip(parts, shapes, strict=True)]
+    points = points_of(design, model)
+    with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
+        kernel = one_target(n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians")
+        kernel(np.require(bounds, int, "CW"), np.require(z, float, "CW"), rules, motions, sensors, points, space, *out)
 
-    mean, covariance, probabilities = out
-    mean[..., model.angles] = wrap(mean[..., model.angles])
-    for array in (mean, covariance, probabilities):
-        array[steps.failed] = np.nan
-    return Estimates(mean, covariance, probabilities, model.state, model.modes)
-
-
-def _best(gated: Gated) -> Array:
-    """By row, the highest log-likelihood in its gate."""
-    best = np.full(len(gated.bank), -np.inf)
-    np.maximum.at(best, gated.row, gated.log_likelihood)
-    return best
+    # A NaN never leaves a recursion, so the last step tells.
+    failed = ~np.isfinite(out[0][-1].sum(axis=0) + out[1][-1].sum(axis=(0, 1)))
+    for array in out:
+        array[..., failed] = np.nan
+    return Estimates(*map(runs_first, out), model.state, model.modes), failed
 
 
-def _nearest(gated: Gated) -> tuple[Array, Array]:
-    tied = np.flatnonzero(gated.log_likelihood == _best(gated)[gated.row])
-    beta = np.zeros(len(gated.row))
-    beta[tied[np.diff(gated.row[tied], prepend=-1) > 0]] = 1
-    return 1 - gated.by_row(beta), beta
+def _rules(model: Model, reduction: Reduction, association: Association) -> Rules:
+    modes, blend, chance = len(model.modes), model.transition, model.transition
+    if reduction == Reduction.MERGE_ALL:
+        blend = np.ones((modes, modes))
+    elif reduction == Reduction.MERGE_BY_MODE:  # a component for each mode and the mode before it
+        blend = np.tile(np.eye(modes).repeat(modes, axis=1), (modes, 1))
+        chance = blend * model.transition.ravel()
 
-
-def _pda(gated: Gated, scan: Scan, rules: Association) -> tuple[Array, Array]:
-    """A detection weighs Pd N(z), and a miss λ (1 - Pd Pg). In logarithms, since λ may be 0 and N(z) underflow."""
-    count, m = np.diff(gated.starts), scan.z.shape[1]
-    log_density = np.log(scan.detector.density)
-    if not rules.parametric:
-        log_volume = m / 2 * log(rules.threshold(m) / 2) - lgamma(m / 2 + 1) - gated.peak
-        log_density = np.log(count) - log_volume
-    log_miss = np.where(count > 0, log_density + np.log(rules.missing(scan.detector) / scan.detector.detection), 0)
-    top = np.maximum(_best(gated), log_miss)
-    miss, hit = np.exp(log_miss - top), np.exp(gated.log_likelihood - top[gated.row])
-    total = miss + gated.by_row(hit)
-    return miss / total, hit / total[gated.row]
+    thresholds, log_miss, nearest = [], [], association.method == "nn"
+    for detector in model.detectors:
+        m = detector.rows.stop - detector.rows.start
+        thresholds.append(association.threshold(m))
+        log_volume = m / 2 * log(thresholds[-1] / 2) - lgamma(m / 2 + 1)
+        log_density = np.log(detector.density) if association.parametric else -log_volume
+        log_miss.append(
+            -np.inf if nearest else log_density + np.log(association.missing(detector) / detector.detection)
+        )
+    rows = np.array([0, *(detector.rows.stop for detector in model.detectors)])
+    blend = np.ascontiguousarray(np.column_stack([blend, np.ones(len(blend))]))
+    return Rules(
+        blend,
+        np.array(chance, order="C"),
+        nearest,
+        association.parametric,
+        rows,
+        np.array(thresholds),
+        np.array(log_miss),
+    )

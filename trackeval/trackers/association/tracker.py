@@ -40,9 +40,12 @@ class InClutter:
         from trackeval.trackers.association.bank import Filtering
         from trackeval.trackers.association.one_target import follow_one
 
-        with Filtering.of(model, self.design, self.rules, len(scans)) as steps:
-            if self.rules.method in ONE_TARGET:
-                found = follow_one(steps, scans)
-            else:
-                found = resolve_name(f"{__package__}.{_METHODS[self.rules.method]}")(steps).follow(scans)
-        return replace(found, failures=dict.fromkeys((first_run + np.flatnonzero(steps.failed)).tolist(), NOT_FINITE))
+        if self.rules.method in ONE_TARGET:
+            found, failed = follow_one(model, self.design, self.rules, scans)
+        else:
+            with Filtering.of(model, self.design, self.rules, scans) as steps:
+                found, failed = (
+                    resolve_name(f"{__package__}.{_METHODS[self.rules.method]}")(steps).follow(),
+                    steps.failed,
+                )
+        return replace(found, failures=dict.fromkeys((first_run + np.flatnonzero(failed)).tolist(), NOT_FINITE))

@@ -1,0 +1,68 @@
+"""Sorting and moving rows that come in groups, where NumPy would take several passes."""
+
+import numpy as np
+from numba import njit, uintp
+
+from trackeval.data import Array
+from trackeval.kernels.lanes import OPTIONS
+
+
+def copy_ranges(source: Array, first: Array, counts: Array, target: Array, to: Array) -> None:
+    """`counts[r]` rows from `first[r]` on go to `to[r]` on. Within one array, rows may move towards its start."""
+    if len(target):
+        _copy(source.ravel(), first, counts, target.ravel(), to, target.size // len(target))
+
+
+@njit(cache=True, nogil=True, **OPTIONS)
+def _copy(source: Array, first: Array, counts: Array, target: Array, to: Array, width: int) -> None:
+    for r in range(len(counts)):
+        here, there = uintp(first[r] * width), uintp(to[r] * width)
+        for i in range(uintp(counts[r] * width)):
+            target[there + i] = source[here + i]
+
+
+def by_group(group: Array) -> tuple[Array, Array]:
+    """The order of a stable sort, and where each group that has members begins in it. Groups count from 0."""
+    places = np.bincount(group)
+    order, starts = np.empty(len(group), int), np.empty(len(places) + 1, int)
+    return order, starts[: _place(group, places, order, starts) + 1]
+
+
+@njit(cache=True, nogil=True, **OPTIONS)
+def _place(group: Array, places: Array, order: Array, starts: Array) -> int:
+    """A counting sort. `places` begins as the size of each group."""
+    held = total = 0
+    for g in range(len(places)):
+        starts[uintp(held)], size, places[g] = total, places[g], total
+        held, total = held + (size > 0), total + size
+    starts[held] = total
+    for i in range(len(group)):
+        order[uintp(places[uintp(group[i])])] = i
+        places[uintp(group[i])] += 1
+    return held
+
+
+def heaviest_first(group: Array, weight: Array) -> Array:
+    """The order by group, and within each by falling weight, for weights from 0. It is `np.lexsort`'s, but quicker.
+
+    Whole numbers sort fastest, so each key holds the group, as many of the weight's leading bits as fit, and the place.
+    """
+    group_bits, place_bits = int(group.max(initial=0)).bit_length(), len(group).bit_length()
+    falling = ~weight.view(np.uint64) << 1 >> (group_bits + place_bits + 1)
+    order = (group << (63 - group_bits - place_bits) | falling.view(int)) << place_bits | np.arange(len(group))
+    order.sort()
+    order &= (1 << place_bits) - 1
+    _settle(group, weight, order)
+    return order
+
+
+@njit(cache=True, nogil=True, **OPTIONS)
+def _settle(group: Array, weight: Array, order: Array) -> None:
+    """An insertion sort, which moves only those whose leading bits were the same."""
+    for i in range(1, len(order)):
+        own, place = uintp(order[i]), i
+        while place and (weight[uintp(order[place - 1])] < weight[own]) & (
+            group[uintp(order[place - 1])] == group[own]
+        ):
+            order[place], place = order[place - 1], place - 1
+        order[place] = own
