@@ -99,7 +99,7 @@ def beside_peers(python):
     problem |= {"pd": 0.9, "pg": GATE, "density": 20 / 500**2, "survival": SURVIVAL, "births": BIRTHS}
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "problem.npz"), Path(folder, "found.npz")
-        np.savez(paths[0], **problem, scans=padded("gnn", 1), one_target=padded("pda", 400))
+        np.savez(paths[0], **problem, scans=padded("gnn", 125), one_target=padded("pda", 400))
         script = Path(__file__).resolve().parent / "peers" / "association_peers.py"
         subprocess.run([python, "-I", script, *paths], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
         found = dict(np.load(paths[1]))

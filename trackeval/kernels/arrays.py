@@ -192,7 +192,7 @@ def _row(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, 
     return pointer, cgutils.unpack_tuple(builder, array.strides)[-1], left
 
 
-def _prefetch(builder: Any, pointer: Any, to_write: int) -> None:
+def emit_prefetch(builder: Any, pointer: Any, to_write: int) -> None:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (to_write, 3, 1))])
@@ -217,7 +217,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
                     builder.store(_gathered(builder, [place(_INDEX(lane)) for lane in range(WIDTH)]), value)
                     turn = builder.and_(builder.lshr(builder.ptrtoint(pointer, _INDEX), _INDEX(3)), _INDEX(7))
                     for lane in range(0, WIDTH, 8):
-                        _prefetch(builder, builder.gep(place(builder.add(turn, _INDEX(lane))), [_INDEX(16)]), 0)
+                        emit_prefetch(builder, builder.gep(place(builder.add(turn, _INDEX(lane))), [_INDEX(16)]), 0)
             with part:
                 builder.store(context.cast(builder, builder.load(place(last)), types.float64, lanes), value)
                 with cgutils.for_range(builder, last) as loop:
@@ -237,8 +237,8 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
         with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
             with whole:
                 builder.store(values[2], builder.bitcast(pointer, VECTOR.as_pointer()), align=8)
-                _prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 7)]), 1)
-                _prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 15)]), 1)
+                emit_prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 7)]), 1)
+                emit_prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 15)]), 1)
             with part:
                 cgutils.raw_memcpy(builder, pointer, cgutils.alloca_once_value(builder, values[2]), left, 8)
         return context.get_dummy_value()

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from trackeval.kernels.arrays import emit_prefetch
 from trackeval.kernels.lanes import INTEGERS, VECTOR, WIDTH, intrinsic, lanes, mask
 
 _INDEX, _DOUBLE = cgutils.intp_t, ir.DoubleType()
@@ -148,16 +149,11 @@ def prefetch_rows(typing: Any, array: Any, first: Any, like: Any) -> Any:
     """Starts to bring what `get_next_rows` would read into the cache. That may lie past the end."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        size, data, small = (
-            prod(like.shape),
-            context.make_array(array)(context, builder, values[0]).data,
-            cgutils.int32_t,
-        )
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, small, small, small])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        size, data = prod(like.shape), context.make_array(array)(context, builder, values[0]).data
         for line in range(0, WIDTH * size + 1, 8):  # rows need not begin with a cache line
-            address = builder.gep(data, [builder.add(builder.mul(values[1], _INDEX(size)), _INDEX(line))])
-            builder.call(prefetch, [builder.bitcast(address, cgutils.voidptr_t), small(0), small(3), small(1)])
+            emit_prefetch(
+                builder, builder.gep(data, [builder.add(builder.mul(values[1], _INDEX(size)), _INDEX(line))]), 0
+            )
         return context.get_dummy_value()
 
     return types.none(array, types.intp, like), emit

@@ -35,10 +35,7 @@ def run(
     n, modes = len(model.state), len(model.modes)
     extra, each = steps * diagnostics, (steps * (by_mode and modes > 1), modes)
     shapes = (steps, n), (steps, n, n), (steps, modes), (extra,), (extra, m), (*each, n), (*each, n, n)
-    # One allocation: the system hands out a large one in large pages, several times as fast as small ones.
-    ends = np.cumsum([prod(shape) for shape in shapes])
-    parts = np.split(aligned(ends[-1], runs), ends[:-1])
-    out = Output(*(part.reshape(*shape, runs) for part, shape in zip(parts, shapes, strict=True)))
+    out = Output(*by_run(shapes, runs))
     given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
 
     points = points_of(design, model)
@@ -53,6 +50,13 @@ def run(
     if by_mode and modes == 1:
         out = out._replace(mode_means=out.mean[:, None].copy(), mode_covariances=out.covariance[:, None].copy())
     return estimates_of(model, {name: runs_first(array) for name, array in out._asdict().items() if array.size})
+
+
+def by_run(shapes: tuple[tuple[int, ...], ...], runs: int) -> list[Array]:
+    """Arrays with the run last, in one allocation: the system hands out a large one several times as fast."""
+    ends = np.cumsum([prod(shape) for shape in shapes])
+    parts = np.split(aligned(ends[-1], runs), ends[:-1])
+    return [part.reshape(*shape, runs) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _rules_and_space(design: Design, model: Model, runs: int, steps: int, m: int) -> tuple[Rules, Space]:

@@ -10,9 +10,10 @@ import numpy as np
 
 from trackeval.data import Array, Scans, offsets_of, runs_last
 from trackeval.kernels import moments
-from trackeval.kernels.arrays import workspace
+from trackeval.kernels.arrays import aligned
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.gating import within
+from trackeval.kernels.lanes import WIDTH
 from trackeval.kernels.mixture import bank_space
 from trackeval.kernels.ordering import by_group, copy_ranges
 from trackeval.kernels.projection import prediction, projected_space, projection
@@ -126,7 +127,10 @@ class Filtering:
             runs_last(each.reshape(self.runs, self.length, -1)) for each in (bounds[:-1], np.diff(bounds))
         )
         self._z = np.require(scans.z, float, "CW")
-        self._projected, self._room = projected_space(modes, n, m), workspace(2, max(m * self._counts.max(), modes))
+        self._projected, self._room = (
+            projected_space(modes, n, m),
+            aligned(2, max(m * self._counts.max(), modes), WIDTH),
+        )
         self._merging = bank_space(1, modes, n)
         # Once it has freed a block this large, glibc keeps up to twice as much for reuse. Otherwise it hands back each
         # step's arrays, and on a large scene a third of the time goes in faulting their pages in again.

@@ -1,11 +1,11 @@
 """Nearest neighbour and PDA for one target, in the Kalman filter, the IMM, GPB1 or GPB2."""
 
-from math import lgamma, log, prod
+from math import lgamma, log
 
 import numpy as np
 
 from trackeval.data import Array, Estimates, Scans, runs_first
-from trackeval.kernels.arrays import workspace
+from trackeval.kernels.arrays import aligned, workspace
 from trackeval.kernels.gating import STRIDE
 from trackeval.kernels.lanes import WIDTH
 from trackeval.kernels.mixture import bank_space
@@ -14,7 +14,7 @@ from trackeval.kernels.projection import projected_space
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
 from trackeval.trackers.association.rules import Association
-from trackeval.trackers.compiled import points_of
+from trackeval.trackers.compiled import by_run, points_of
 from trackeval.trackers.protocol import Design
 
 
@@ -27,15 +27,12 @@ def follow_one(model: Model, design: Design, association: Association, scans: Sc
     banks = bank_space(3, count, n)
     banks.weight[0, :modes], banks.mean[0] = model.prior_modes[:, None], model.prior_mean[:, None]
     banks.covariance[0] = model.prior_covariance[..., None]
-    by_detection = workspace(most), workspace(count, most), workspace(count, most, m)
+    by_detection = aligned(most, WIDTH), aligned(count, most, WIDTH), aligned(count, most, m, WIDTH)
     space = Space(
         banks, projected_space(count, n, m), workspace(2, m + 1), np.zeros((WIDTH + 1) * most, int), *by_detection
     )
 
-    shapes = (scans.steps, n), (scans.steps, n, n), (scans.steps, modes)
-    ends = np.cumsum([prod(shape) for shape in shapes])
-    parts = np.split(np.empty((ends[-1], len(scans))), ends[:-1])
-    out = [part.reshape(*shape, len(scans)) for part, shape in zip(parts, shapes, strict=True)]
+    out = by_run(((scans.steps, n), (scans.steps, n, n), (scans.steps, modes)), len(scans))
     points = points_of(design, model)
     with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
         kernel = one_target(n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians")
