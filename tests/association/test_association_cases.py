@@ -8,6 +8,7 @@ import pytest
 from scenes import CV, many, scans_of, scene
 
 import trackeval
+from trackeval.trackers.resolve import resolve
 
 STILL = {"name": "still", "F": np.eye(4).tolist(), "Q": np.zeros((4, 4)).tolist()}
 BACK_ENDS = pytest.mark.parametrize("backend", ["compiled", "stonesoup"])
@@ -103,3 +104,14 @@ def test_nearest_neighbour_takes_the_nearest_in_the_gate():
     scenario = scene(modes=[STILL], prior={"variances": [3, 1, 3, 1]})
     found = trackeval.track(scenario, scans_of([[[4, 0], [0, -2], [3, 3]], [[30, 0]], []]), "nn")
     np.testing.assert_allclose(found.mean[0], [[0, 0, -1.5, 0]] * 3)
+
+
+@pytest.mark.parametrize("tracker", ["pda", "nn", "gnn", "gmphd"])
+def test_a_track_that_is_not_finite_fails_its_run(tracker):
+    """With no noise anywhere, S is singular. Such a track gates nothing, and must not just coast or die."""
+    keys = {"modes": [CV | {"q": 0}], "prior": {"variances": [0, 0, 0, 0]}}
+    scenario = scene(**keys) if tracker in ("pda", "nn") else many(targets={"known": [{}]}, **keys)
+    filter = resolve(scenario, tracker)
+    filter.model.tabulated[1].tables.noise[:] = 0  # which a scenario file may not ask for
+    found = filter.track(trackeval.simulate(scenario, runs=3).scans, 5)
+    assert list(found.failures) == [5, 6, 7] and not np.isfinite(found.mean).any()

@@ -105,12 +105,13 @@ def assign_in_turn(starts: Array, column: Array, cost: Array, first: Array, colu
 
     The pairs that are True in `first` are assigned, and then the others among the columns that are left.
     """
-    found, miss, allowed = empty_assignment(len(starts) - 1, columns), np.zeros(len(starts)), np.zeros(len(cost))
+    rows = range(len(starts) - 1)
+    found, miss, allowed = empty_assignment(len(rows), columns), np.zeros(len(rows)), np.zeros(len(cost))
     for turn in (True, False):
         any_allowed = False
         for p in range(len(cost)):
             wanted = (first[p] == turn) & (found.owner[column[p]] < 0)
             allowed[p], any_allowed = cost[p] if wanted else np.inf, any_allowed | wanted
         if any_allowed:
-            add_rows(found, np.intp(0), len(starts) - 1, starts, column, allowed, miss)
+            add_rows(found, rows.start, rows.stop, starts, column, allowed, miss)
     return found.pair, found.owner

@@ -43,18 +43,29 @@ class Space(NamedTuple):
     projected: Array
     boxes: Array  # (2, m + 1): the centre and the squared reach; then each lane's first and last place in `found`
     found: Array
-    inside: Array  # (detection,)
-    hit: Array  # (component, detection)
-    nu: Array  # (component, detection, m)
+    inside: Array  # for each detection that is found
+    hit: Array  # the same, by component
+    nu: Array
 
 
 @inlined
-def _boxed(
-    bounds: Array, frame: int, apart: int, runs: int, z: Array, angles: Array, space: Space, centre: Vector
-) -> None:
-    """Fills in what is found in the box of each lane."""
+def _blend(rules: Rules, bank: Bank, k: int, angles: Array, x: Vector, P: Matrix) -> None:
+    if len(rules.blend) == 1:
+        get(bank, 0, x, P)
+    else:
+        mix(bank, len(rules.blend), rules.blend, k, angles, x, P)
+
+
+@inlined
+def _find(
+    bounds: Array, frame: int, apart: int, runs: int, z: Array, angles: Array,
+    centre: Vector, S: Matrix, threshold: float, space: Space,
+) -> None:  # fmt: skip
+    """Fills in what lies in the box around each lane's gate. The frames of the lanes are `apart`."""
     m, count, boxes = len(centre), 0, space.boxes
     middle, squared_reach = vector(m), vector(m)
+    for a in range(m):
+        view(boxes[0], 0.0)[a], view(boxes[1], 0.0)[a] = centre[a], threshold * S[a, a]
     for lane in range(WIDTH):
         boxes[0, m, lane] = count
         if lane < runs:
@@ -129,20 +140,33 @@ def _weigh(
     return where(seen > 0, exp(log_miss - top), 1.0), most
 
 
+@inlined
+def _update(
+    bank: Bank, count: int, projected: Projected, miss: Lanes, most: int, space: Space, x: Vector, P: Matrix
+) -> None:
+    total = spread(0.0)
+    for k in range(count):
+        get(bank, k, x, P)
+        x[0] += 0 * projected.peak[k]  # a run that has failed gates nothing, and would go on without a word
+        hit, nu = view(space.hit[k], 0.0), view(space.nu[k], projected.expected[k])
+        weight = pda_update(x, P, projected.corrected[k], projected.gain[k], miss * bank.weight[k], most, hit, nu)
+        put(bank, k, weight, spread(0.0), x, P)
+        total += weight
+    for k in range(count):
+        bank.weight[k] /= total
+
+
 @cache
 def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     def run_filter(
-        bounds: Array, detections: Array, rules: Rules, motions: Equations, sensors: Equations,
+        bounds: Array, z: Array, rules: Rules, motions: Equations, sensors: Equations,
         points: SigmaPoints | None, space: Space, mean: Array, covariance: Array, probabilities: Array,
     ) -> None:  # fmt: skip
         """`bounds` are by run, step and sensor. The estimates have the run last."""
         steps, modes, runs = probabilities.shape
         count, sensor_count = len(rules.chance), len(rules.threshold)
         x, P, F, centre, S = vector(n), matrix(n, n), matrix(n, n), vector(m), matrix(m, m)
-        projected, box = (
-            projected_in(space.projected, x, centre),
-            (view(space.boxes[0], 0.0), view(space.boxes[1], 0.0)),
-        )
+        projected, angles = projected_in(space.projected, x, centre), sensors.angles
 
         for run in range(0, runs, WIDTH):
             for step in range(steps):
@@ -161,25 +185,10 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         get(bank, k, x, P)
                         project(sensors, points, step, rules.rows[sensor], rules.rows[sensor + 1], x, P, projected, k)
                     peak = widest(projected, count, centre, S)
-                    for a in range(m):
-                        box[0][a], box[1][a] = centre[a], rules.threshold[sensor] * S[a, a]
                     frame, apart = (run * steps + step) * sensor_count + sensor, steps * sensor_count
-                    _boxed(bounds, frame, apart, runs - run, detections, sensors.angles, space, centre)
-                    miss, most = _weigh(
-                        rules, sensor, detections, sensors.angles, bank, projected, centre, S, peak, space
-                    )
-                    total = spread(0.0)
-                    for k in range(count):
-                        get(bank, k, x, P)
-                        x[0] += 0 * peak  # a run that has failed gates nothing, and would go on without a word
-                        hit, nu = view(space.hit[k], 0.0), view(space.nu[k], centre)
-                        weight = pda_update(
-                            x, P, projected.corrected[k], projected.gain[k], miss * bank.weight[k], most, hit, nu
-                        )
-                        put(bank, k, weight, spread(0.0), x, P)
-                        total += weight
-                    for k in range(count):
-                        bank.weight[k] /= total
+                    _find(bounds, frame, apart, runs - run, z, angles, centre, S, rules.threshold[sensor], space)
+                    miss, most = _weigh(rules, sensor, z, angles, bank, projected, centre, S, peak, space)
+                    _update(bank, count, projected, miss, most, space, x, P)
 
                 _blend(rules, bank, count, motions.angles, x, P)
                 for i in range(n):
@@ -192,11 +201,3 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                     store(probabilities, (step, mode, run), probability)
 
     return specialised(run_filter, n, m, *compiled_in, inputs=0)
-
-
-@inlined
-def _blend(rules: Rules, bank: Bank, k: int, angles: Array, x: Vector, P: Matrix) -> None:
-    if len(rules.blend) == 1:
-        get(bank, 0, x, P)
-    else:
-        mix(bank, len(rules.blend), rules.blend, k, angles, x, P)

@@ -66,3 +66,21 @@ def _settle(group: Array, weight: Array, order: Array) -> None:
         ):
             order[place], place = order[place - 1], place - 1
         order[place] = own
+
+
+def first_alike(keys: Array) -> Array:
+    """For each whole number, where it first occurs."""
+    first = np.empty(len(keys), int)
+    _look_up(keys.view(np.uint64), np.full(2 << len(keys).bit_length(), -1, np.int32), first)
+    return first
+
+
+@njit(cache=True, nogil=True, **OPTIONS)
+def _look_up(keys: Array, table: Array, first: Array) -> None:
+    """In a hash table with linear probing, whose length is a power of two."""
+    last = uintp(len(table) - 1)
+    for i in range(len(keys)):
+        slot = keys[i] * uintp(0x9E3779B97F4A7C15) >> uintp(32) & last
+        while table[slot] >= 0 and keys[uintp(table[slot])] != keys[i]:
+            slot = slot + uintp(1) & last
+        first[i] = table[slot] = i if table[slot] < 0 else table[slot]

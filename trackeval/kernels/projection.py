@@ -68,11 +68,13 @@ def project(
     out.peak[k] = log_likelihood(z, shift, L, D, inverse_D)
     for a in range(m):
         out.peak[k] += 0 * value[a]
+    for i in range(n):
+        out.peak[k] += 0 * x[i]
 
 
 @inlined
 def widest(projected: Projected, count: int, centre: Vector, S: Matrix) -> Lanes:
-    """The gate of the widest component serves them all. Gives its peak, or NaN if any has none."""
+    """The gate of the widest component serves them all. Gives its peak, or NaN if any is."""
     peak = projected.peak[0]
     copy_matrix(as_row(projected.expected[0]), as_row(centre))
     copy_matrix(projected.S[0], S)

@@ -96,7 +96,9 @@ def get_rows(typing: Any, array: Any, rows: Any, into: Any) -> Any:
                 parts = [_shuffled(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
             for _ in range(length.bit_length() - 1):
                 parts = [
-                    _shuffled(builder, *parts[i : i + 2], half) for half in (_EVEN, _ODD) for i in range(0, length, 2)
+                    _shuffled(builder, parts[i], parts[i + 1], half)
+                    for half in (_EVEN, _ODD)
+                    for i in range(0, length, 2)
                 ]
             for i, part in enumerate(parts):
                 builder.store(part, builder.gep(values[2], [_INDEX(start + i)]))

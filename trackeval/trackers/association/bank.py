@@ -126,12 +126,9 @@ class Filtering:
         self._first, self._counts = (
             runs_last(each.reshape(self.runs, self.length, -1)) for each in (bounds[:-1], np.diff(bounds))
         )
-        self._z = np.require(scans.z, float, "CW")
-        self._projected, self._room = (
-            projected_space(modes, n, m),
-            aligned(2, max(m * self._counts.max(), modes), WIDTH),
-        )
-        self._merging = bank_space(1, modes, n)
+        self._z = np.require(scans.z, float, ["C", "W"])
+        self._projected, self._merging = projected_space(modes, n, m), bank_space(1, modes, n)
+        self._room = aligned(2, max(m * self._counts.max(), modes), WIDTH)
         # Once it has freed a block this large, glibc keeps up to twice as much for reuse. Otherwise it hands back each
         # step's arrays, and on a large scene a third of the time goes in faulting their pages in again.
         np.empty(2**25 - 2**13, np.uint8)
@@ -171,8 +168,6 @@ class Filtering:
 
     def mixed(self, bank: Bank, into: Array) -> Bank:
         """Within each row, component k goes into the new component j with the factor `into[k, j]`."""
-        if into.size == 1:
-            return bank
         rows = np.arange(len(bank) + 1)
         return Bank(bank.run, bank.label, bank.weight, *self._merge(bank, rows, rows, np.ones(len(bank)), into)[1:])
 
@@ -198,7 +193,7 @@ class Filtering:
         """The modes are mixed as in the IMM."""
         if not len(bank):
             return bank
-        bank = self.mixed(bank, self.model.transition)
+        bank = self.mixed(bank, self.model.transition) if bank.mean.shape[1] > 1 else bank
         mean, covariance = np.empty(bank.mean.shape), np.empty(bank.covariance.shape)
         self._predict(self._motions, self._points, step, bank.mean, bank.covariance, mean, covariance)
         return Bank(bank.run, bank.label, bank.weight * survival, bank.probability, mean, covariance)
@@ -216,7 +211,9 @@ class Filtering:
 
         threshold, axes = self._thresholds[own.stop - own.start], (own.start, min(own.start + 1, own.stop - 1))
         angles = self._measured_angles
-        starts, row, detection = within(self.offsets(bank), *gates[:2], threshold, scan.offsets, scan.z, angles, axes)
+        starts, row, detection = within(
+            self.offsets(bank), gates[0], gates[1], threshold, scan.offsets, scan.z, angles, axes
+        )
         fits = np.empty((len(row), count, m)), np.empty((len(row), count)), np.empty(len(row)), np.empty(len(row))
         moments.fitting(m)(row, detection, scan.z, angles, bank.probability, expected, S, peak, self._room, fits)
         return Gated(bank, starts, row, detection, *fits[2:], (gain, corrected, *fits[:2]), self._room)

@@ -13,7 +13,7 @@ import numpy as np
 
 from trackeval.data import Array, offsets_of, ranges
 from trackeval.kernels.clustering import clusters
-from trackeval.kernels.ordering import by_group, heaviest_first
+from trackeval.kernels.ordering import by_group, first_alike, heaviest_first
 from trackeval.kernels.ranking import ranked_assignments
 
 
@@ -49,7 +49,7 @@ class Hypotheses:
     @cached_property
     def offsets(self) -> Array:
         """Where the hypotheses of each cluster begin."""
-        return np.flatnonzero(np.diff(self.cluster, prepend=-1, append=-2))
+        return np.flatnonzero(np.diff(self.cluster, prepend=-1, append=-2) != 0)
 
     @cached_property
     def starts(self) -> Array:
@@ -169,10 +169,11 @@ class Hypotheses:
         np.add.at(key, row, scrambled(np.arange(len(part)))[self.leaf])
         weight = np.bincount(first_alike(key), np.exp(-self.cost[ranges(first, last)]), len(key))
 
-        kept, place = np.flatnonzero(weight), np.full(len(key), -1)
+        kept, place = np.flatnonzero(weight > 0), np.full(len(key), -1)
         kept = kept[heaviest_first(cluster[kept], weight[kept])]
         place[kept], cluster, weight = np.arange(len(kept)), cluster[kept], weight[kept]
-        holder, leaf = place[row][place[row] >= 0], self.leaf[place[row] >= 0]
+        held = np.flatnonzero((holder := place[row]) >= 0)
+        holder, leaf = holder[held], self.leaf[held]
         cost = np.log(weight[offsets_of(np.bincount(cluster))[cluster]] / weight)
         size = np.bincount(holder, minlength=len(kept))
         return Hypotheses(cluster, cost, size, leaf[by_group(holder)[0]])
@@ -180,15 +181,7 @@ class Hypotheses:
 
 def scrambled(numbers: Array) -> Array:
     """SplitMix64: sums of these tell two sets apart, but for one time in 2^64."""
-    bits = numbers.astype(np.uint64) * 0x9E3779B97F4A7C15 + 0x9E3779B97F4A7C15
+    bits = (numbers + 1).view(np.uint64) * 0x9E3779B97F4A7C15
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
     return bits ^ bits >> 31
-
-
-def first_alike(keys: Array) -> Array:
-    """For each key, where it first occurs."""
-    distinct, which = np.unique(keys, return_inverse=True)
-    first = np.full(len(distinct), len(keys))
-    np.minimum.at(first, which, np.arange(len(keys)))
-    return first[which]

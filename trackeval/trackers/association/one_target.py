@@ -21,28 +21,23 @@ from trackeval.trackers.protocol import Design
 def follow_one(model: Model, design: Design, association: Association, scans: Scans) -> tuple[Estimates, Array]:
     """The estimates, and which runs failed."""
     n, m, modes = len(model.state), len(model.measured), len(model.modes)
-    rules, bounds = _rules(model, design.reduction, association), scans.bounds(len(model.detectors))
-    z = scans.z if len(scans.z) >= STRIDE else np.vstack([scans.z, np.zeros((STRIDE, m))])
-    count, most = len(rules.chance), int(np.diff(bounds).max(initial=0)) + 1
-    banks = bank_space(3, count, n)
-    banks.weight[0, :modes], banks.mean[0] = model.prior_modes[:, None], model.prior_mean[:, None]
-    banks.covariance[0] = model.prior_covariance[..., None]
-    by_detection = aligned(most, WIDTH), aligned(count, most, WIDTH), aligned(count, most, m, WIDTH)
-    space = Space(
-        banks, projected_space(count, n, m), workspace(2, m + 1), np.zeros((WIDTH + 1) * most, int), *by_detection
-    )
-
+    rules = _rules(model, design.reduction, association)
+    bounds = np.require(scans.bounds(len(model.detectors)), int, ["C", "W"])
+    z = np.require(scans.z, float, ["C", "W"])
+    z = z if len(z) >= STRIDE else np.vstack([z, np.zeros((STRIDE, m))])
+    space = _space(model, len(rules.chance), int(np.diff(bounds).max(initial=0)) + 1)
     out = by_run(((scans.steps, n), (scans.steps, n, n), (scans.steps, modes)), len(scans))
     points = points_of(design, model)
     with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
         kernel = one_target(n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians")
-        kernel(np.require(bounds, int, "CW"), np.require(z, float, "CW"), rules, motions, sensors, points, space, *out)
+        kernel(bounds, z, rules, motions, sensors, points, space, *out)
 
     # A NaN never leaves a recursion, so the last step tells.
     failed = ~np.isfinite(out[0][-1].sum(axis=0) + out[1][-1].sum(axis=(0, 1)))
     for array in out:
         array[..., failed] = np.nan
-    return Estimates(*map(runs_first, out), model.state, model.modes), failed
+    mean, covariance, probabilities = map(runs_first, out)
+    return Estimates(mean, covariance, probabilities, model.state, model.modes), failed
 
 
 def _rules(model: Model, reduction: Reduction, association: Association) -> Rules:
@@ -59,17 +54,18 @@ def _rules(model: Model, reduction: Reduction, association: Association) -> Rule
         thresholds.append(association.threshold(m))
         log_volume = m / 2 * log(thresholds[-1] / 2) - lgamma(m / 2 + 1)
         log_density = np.log(detector.density) if association.parametric else -log_volume
-        log_miss.append(
-            -np.inf if nearest else log_density + np.log(association.missing(detector) / detector.detection)
-        )
+        log_miss.append(log_density + np.log(association.missing(detector) / detector.detection))
     rows = np.array([0, *(detector.rows.stop for detector in model.detectors)])
-    blend = np.ascontiguousarray(np.column_stack([blend, np.ones(len(blend))]))
-    return Rules(
-        blend,
-        np.array(chance, order="C"),
-        nearest,
-        association.parametric,
-        rows,
-        np.array(thresholds),
-        np.array(log_miss),
-    )
+    by_sensor = rows, np.array(thresholds), np.full(len(log_miss), -np.inf) if nearest else np.array(log_miss)
+    blend = np.column_stack([blend, np.ones(len(blend))])
+    return Rules(blend.copy(), chance.copy(), nearest, association.parametric, *by_sensor)
+
+
+def _space(model: Model, components: int, detections: int) -> Space:
+    n, m = len(model.state), len(model.measured)
+    banks = bank_space(3, components, n)
+    banks.weight[0, : len(model.modes)] = model.prior_modes[:, None]
+    banks.mean[0], banks.covariance[0] = model.prior_mean[..., None], model.prior_covariance[..., None]
+    inside, hit, nu = (aligned(*shape, detections, WIDTH) for shape in ((), (components,), (components, m)))
+    found = np.zeros((WIDTH + 1) * detections, int)
+    return Space(banks, projected_space(components, n, m), workspace(2, m + 1), found, inside, hit, nu)
