@@ -72,7 +72,7 @@ def test_missing_estimates_unknown_truth_and_windows():
     truth, probabilities = sample()
     probabilities[:10] = np.nan
     truth[10:20] = -1
-    scores = scored(truth, probabilities, "ab", window=np.tile(np.arange(30) >= 5, (len(truth), 1)))
+    scores = scored(truth, probabilities, "ab", window=np.arange(30) >= 5)
     assert scores.detail(Classification).confusion[:, -1].sum() == 10 * 25
     wrong = probabilities.argmax(axis=2) != truth
     assert scores.measures["mode_error"].value == pytest.approx(wrong[20:, 5:].mean())

@@ -66,24 +66,29 @@ def measures(histogram: Histogram, groups: int) -> dict[str, Measure]:
     whole = by_group.sum(axis=0)
     others = whole - by_group
 
-    def smallest(counts: Array, share: float) -> tuple[Array, Array]:
-        """How many of each bin are among that share of the errors, and the largest square among them."""
-        wanted = share * counts.sum(axis=-1, keepdims=True)
-        taken = np.clip(wanted - (counts.cumsum(axis=-1) - counts), 0, counts)
-        return taken, low + (high - low) * taken / counts  # squares spread evenly inside a bin
+    below_bin, total = whole.cumsum() - whole, whole.sum()
 
     def quantile(level: float) -> float:
-        taken, reach = smallest(whole, level)
-        return float(np.sqrt(reach[taken > 0].max())) if taken.any() else math.nan
+        """Squares spread evenly inside a bin."""
+        if (last := np.searchsorted(below_bin, level * total) - 1) < 0:
+            return math.nan
+        return math.sqrt(low[last] + (high[last] - low[last]) * min((level * total - below_bin[last]) / whole[last], 1))
 
-    taken, reach = smallest(np.vstack([whole, others]), KEPT)
-    trimmed = np.sqrt(np.where(taken > 0, taken * (low + reach) / 2, 0).sum(axis=1) / taken.sum(axis=1))
+    # Whichever group is left out, the first bins are kept whole.
+    counts = np.vstack([whole, others])
+    wanted = KEPT * counts.sum(axis=1)
+    sure = max(np.searchsorted(below_bin, wanted.min()) - 1, 0)
+    first_ones, rest = counts[:, :sure], counts[:, sure:]
+    taken = np.clip((wanted - first_ones.sum(axis=1))[:, None] - (rest.cumsum(axis=1) - rest), 0, rest)
+    middles = low[sure:] + (high - low)[sure:] * taken / rest / 2
+    squares = first_ones @ (low + high)[:sure] / 2 + np.where(taken > 0, taken * middles, 0).sum(axis=1)
+    trimmed = np.sqrt(squares / wanted)
     value = histogram.exact.get("trimmed_rmse", trimmed[0])
     found = {"trimmed_rmse": Measure(value=value, left_out=trimmed[1:] + (value - trimmed[0]))}
     # The jackknife fails on a quantile itself. Woodruff's method takes it on the share of errors below
     # the quantile, and maps that through the slope of the quantile function.
     for name, level in LEVELS.items():
-        below = others @ (smallest(whole, level)[0] / whole) / others.sum(axis=1)
+        below = others @ np.clip((level * total - below_bin) / whole, 0, 1) / others.sum(axis=1)
         spread = float(half_width(below))
         first, last = max(level - spread, 1e-12), min(level + spread, 1)
         slope = (quantile(last) - quantile(first)) / (last - first) if last > first else 0.0

@@ -48,6 +48,8 @@ def normalised(errors: Array, covariance: Array, draw: bool = False) -> Array:
 
     steps, size, runs = errors.shape
     assert covariance.shape == (runs, steps, size, size)  # the compiled loops do not check bounds
+    if runs < min(steps, WIDTH):  # then the steps fill the lanes better
+        return normalised(errors.T, covariance.swapaxes(0, 1), draw).T
     values = np.empty((steps, size + 2, runs))
     normalise(
         errors, covariance.transpose(1, 2, 3, 0).astype(float, copy=False), draw, rows(size + 3, size * WIDTH), values

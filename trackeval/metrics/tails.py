@@ -53,7 +53,7 @@ class Tail(Data):
     def dominant(self) -> tuple[int, float]:
         """The few worst runs: how many, and their share of the variance between runs."""
         count, total, squares = self.moments
-        few = int(np.clip(count // 100, 1, 5))
+        few = min(max(int(count) // 100, 1), 5)
         spread = squares - total * total / count
         if not spread > 1e-12 * squares:
             return few, 0.0
@@ -68,7 +68,11 @@ class Tail(Data):
         It is 0 for an exponential tail, and 1/a for one that falls as a power -a. One wild run takes it towards 1.
         """
         excess = self.values[:worst] - self.values[worst]
-        return float(2 - 1 / (1 - 2 * np.average(np.linspace(0, 1, worst), weights=excess))) if excess[0] else 0.0
+        return (
+            float(2 - 1 / (1 - 2 * (np.arange(worst) @ excess) / (max(worst - 1, 1) * excess.sum())))
+            if excess[0]
+            else 0.0
+        )
 
     def heavy(self, limit: float = HEAVY) -> bool:
         """Whether a few runs decide the variance, or runs too rare to have been seen could."""

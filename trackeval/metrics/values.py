@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from threading import RLock
 from typing import Annotated, Any, ClassVar, Self
 
@@ -200,9 +201,16 @@ def _widening(blocks: Array) -> float:
 
 def student(groups: int | Array, level: float = 0.95) -> Any:
     """The standard errors in half an interval."""
+    if np.ndim(groups):
+        return np.array([_student(each, level) for each in range(np.max(groups, initial=0) + 1)])[groups]
+    return _student(int(groups), level)
+
+
+@lru_cache(maxsize=1024)
+def _student(groups: int, level: float) -> float:
     from scipy.special import stdtrit
 
-    return stdtrit(np.maximum(groups - 1, 1), (1 + level) / 2)
+    return stdtrit(max(groups - 1, 1), (1 + level) / 2)
 
 
 def half_width(left_out: Array, level: float = 0.95) -> Array:

@@ -5,7 +5,7 @@ from math import inf, nan
 
 from trackeval.data import GROUPS, Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.along import add_one, floor, row, single_fourth_root
+from trackeval.kernels.along import add_one, floor, numbers, row, single_fourth_root
 from trackeval.kernels.arrays import load
 from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, spread, where
 from trackeval.kernels.specialise import specialised
@@ -25,13 +25,14 @@ def _level(probability: Lanes) -> Lanes:
 def count(
     probabilities: Array,  # (step, the tracker's mode, run)
     mean: Array,  # (step, run): any one component, to tell whether there is an estimate
-    truth: Array,  # (step, run): the layout's mode, -1 where unknown or past the last run
-    in_window: Array,  # (step, run), or only one step if all are alike
+    truth: Array,  # (step, run): the layout's mode, -1 where unknown
+    in_window: Array,  # (step, run)
     named: Array,  # the layout's mode for each of the tracker's
     ranked: Array,  # the layout's mode for each ROC
     none: int,  # the number of the layout's modes, which stands for no estimate
     by_step: Array,  # out (step, wrong or answered)
-    by_run: Array,  # out (manoeuvres begun, steps undetected, detected, one is undetected now; run), then in: the group
+    by_run: Array,  # out (manoeuvres begun, steps undetected, detected, one is undetected now; run)
+    given: Array,  # (group, then room for three; run), filled with -1
     cells: Array,  # room for each run's cell in each table
     # Flat: a cell for what is not counted, (right or wrong, level of the likeliest mode), (group, true mode, likeliest
     # mode or none), and (group, ROC, negative or positive, level).
@@ -40,10 +41,13 @@ def count(
     steps, runs = mean.shape
     confusion = 1 + 2 * LEVELS
     scores = confusion + (runs if runs < GROUPS else GROUPS) * none * (none + 1)
+    groups, latest, earlier, window = row(given, 0), row(given, 1), row(given, 2), row(given, 3)
     for k in range(steps):
-        wrong, answered, window = spread(0.0), spread(0.0), row(in_window, k if len(in_window) > 1 else 0)
-        for i in range(truth.shape[1] // WIDTH):
-            true, inside, group = row(truth, k)[i], window[i], row(by_run, 4)[i]
+        for run in range(runs):
+            numbers(latest)[run], numbers(window)[run] = truth[k, run], in_window[k, run]
+        wrong = answered = spread(0.0)
+        for i in range(given.shape[1] // WIDTH):
+            true, inside, group = latest[i], window[i], groups[i]
             best, called = where(abs(load(mean, (k, i * WIDTH))) < inf, -1.0, nan), spread(0.0)
             for m in range(len(named)):
                 p = load(probabilities, (k, m, i * WIDTH))
@@ -53,7 +57,7 @@ def count(
             answered += where(judged, 1.0, 0.0)
             wrong += where(judged, missed, 0.0)
 
-            before = row(truth, k - (k > 0))[i]
+            before, earlier[i] = earlier[i], true
             waits = where(true == before, row(by_run, 3)[i], where((true > 0) & (before >= 0), inside, 0.0))
             row(by_run, 0)[i] += where(true == before, 0.0, waits)
             row(by_run, 1)[i] += waits * missed

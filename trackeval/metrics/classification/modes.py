@@ -109,20 +109,18 @@ def observe(layout: Layout, block: Block, estimates: Estimates, in_window: Array
         return None
     runs, steps = block.modes.shape
     groups, modes, ranked = min(runs, GROUPS), len(layout.modes), _ranked(layout)
-    window = np.ones((1, runs)) if in_window is None or in_window.all() else in_window.T
-    truth, inside, by_run = rows(steps, runs), filled(0, len(window), runs), filled(0, 5, runs)
-    truth[:, :runs], truth[:, runs:], inside[:, :runs] = block.modes.T, -1, window
-    by_run[4, :runs] = group = np.arange(runs) % GROUPS
-    by_step = np.empty((steps, 2), np.int64)
+    by_step, by_run, given = np.empty((steps, 2), np.int64), filled(0, 4, runs), filled(-1, 4, runs)
+    given[0, :runs] = group = np.arange(runs) % GROUPS
     shapes = (2, LEVELS), (groups, modes, modes + 1), (groups, len(ranked), 2, LEVELS)
     ends = list(accumulate(map(prod, shapes), initial=1))
     flat = np.full(ends[-1], 0, np.int32)
     count(
         estimates.mode_probabilities.transpose(1, 2, 0).astype(float, copy=False),
         estimates.mean[..., 0].T.astype(float, copy=False),
-        truth, inside,
+        np.array(block.modes.T, np.int8, order="C"),
+        np.array(np.broadcast_to(True if in_window is None else in_window, (runs, steps)).T, order="C"),
         np.array([layout.modes.index(name) for name in estimates.modes], np.int32),
-        ranked, modes, by_step, by_run, rows(2 + len(ranked), runs), flat,
+        ranked, modes, by_step, by_run, given, rows(2 + len(ranked), runs), flat,
     )  # fmt: skip
     confidence, tables, scores = (
         flat[start:][: prod(shape)].reshape(shape) for start, shape in zip(ends, shapes, strict=False)
