@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from trackeval.errors import InputError
 from trackeval.metrics import blunders, scoring, threads
@@ -54,14 +55,14 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     on_progress("Compiling", 1, 1)
 
     # A brief study's further work starts at once, since it needs no progress shown or saved.
-    at_once, unsaved = study.brief and workers.count > 1 and not workers.cluster, Execution(study, workers)
-    extra_runs = threads.beside(partial(run_on, unsaved)) if at_once else partial(run_on, execution)
-    bounded = threads.beside(partial(references, study))
-    sweep = threads.beside(partial(swept, unsaved, {})) if at_once else None
+    at_once = study.brief and workers.count > 1 and not workers.cluster
+    further = Execution(study, workers) if at_once else execution
+    jobs: list[Any] = [partial(run_on, further), partial(references, study), partial(swept, further, {})]
+    extra_runs, bounded, sweep = map(threads.beside, jobs) if at_once else jobs
     record.cross_checks = cross_checks(study)
     accumulated = accumulate(execution)
     finished = scoring.finish(accumulated.plan, accumulated.totals)
-    found = sweep() if sweep else swept(execution, finished.filters)
+    found = sweep() if at_once else swept(execution, finished.filters)
     on_progress("Further checks", 0, 1)
     bounds, shown = bounded(), extra_runs()
     for label, rate in rates(study, found, finished.filters).items():
