@@ -1,10 +1,10 @@
 """What trackeval adds to the time of a user's Python class, beside a bare loop over it.
 
-Both are in processor time, which for ours includes the tracker's own process. They take turns.
+Both are in processor time, which for ours includes the tracker's own process. They take turns, and the
+least time of each counts.
 """
 
 import time
-from statistics import median
 
 import numpy as np
 import psutil
@@ -51,13 +51,14 @@ def seconds(work, *arguments):
 
 if __name__ == "__main__":
     heading("A Kalman filter as a Python class, on Example 5", "Steps in a run", "Bare, µs a step", "Ours over bare")
-    for steps in (20, 200, 2000):
+    for steps in (20, 100, 2000):
         scenario = trackeval.load_scenario("example5", steps=steps)
         z, ours = trackeval.simulate(scenario, 32_000 // steps).measurements, resolve(scenario, Kalman)
         ours.track(z[:1], 0)
         times = []
-        for _ in range(5):
+        for _ in range(7):
             (bare, means), (hosted, got) = seconds(bare_loop, TrackerModel(ours.model), z), seconds(ours.track, z, 0)
             np.testing.assert_allclose(got.mean, means)
-            times.append((1e6 * bare / z[..., 0].size, hosted / bare))
-        row(steps, *(f"{median(column):.2f}" for column in zip(*times, strict=True)))
+            times.append((bare, hosted))
+        bare, hosted = np.min(times, axis=0)
+        row(steps, f"{1e6 * bare / z[..., 0].size:.1f}", f"{hosted / bare:.2f}")

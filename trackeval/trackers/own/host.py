@@ -20,6 +20,8 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from numpy import ndarray
+
 from trackeval import collector
 from trackeval.data import Array, Estimates
 from trackeval.errors import InputError, TrackevalError
@@ -35,6 +37,8 @@ LOADING_SECONDS = 120.0
 IDLE_SECONDS = 15.0
 ENDING_SECONDS = 5.0
 _GRACE_SECONDS = 0.05  # on a time limit, so that quick runs need not each set a timer
+_READING_SECONDS, _GATHERING_SECONDS = 2e-4, 0.02
+_PIPE_BYTES = 2**16 if sys.platform == "linux" else 2**12
 _HOSTED = "TRACKEVAL_HOSTED"
 _START = (
     "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from trackeval.trackers.own.host import serve; serve()"
@@ -95,7 +99,13 @@ class Host:
         if not self.awaited:
             runs = enumerate((measurements[run : run + 1] for run in range(len(measurements))), first_run)
             self._send(limit, "track", [(one, run, seed) for run, one in runs])
-        return self._receive(limit)
+        started = time.monotonic()
+        reply = self._receive(limit)
+        # Waking for each short run would add a tenth to its time, so as many as fit are left to gather in the pipe.
+        if (waited := time.monotonic() - started) > _READING_SECONDS:
+            size = 500 + sum(getattr(part, "nbytes", 0) for part in vars(reply).values())
+            time.sleep(min(waited * min(self.awaited, _PIPE_BYTES // size), _GATHERING_SECONDS))
+        return reply
 
     def _ask(self, limit: float, name: str, *arguments: Any) -> Any:
         self._send(limit, name, [arguments])
@@ -118,6 +128,9 @@ class Host:
         self.inputs |= inputs
         if isinstance(reply, TrackevalError):
             raise reply
+        if type(reply) is tuple:
+            arrays: Any = {name: ndarray(shape, float, data) for name, (shape, data) in reply[0].items()}
+            return Estimates(**arrays, state=reply[1], modes=reply[2], extras=reply[3])
         return reply
 
     def dismiss(self) -> None:
@@ -186,6 +199,9 @@ def serve() -> None:
 
     def answer(reply: object) -> None:
         sys.stdout.flush()
+        if type(reply) is Estimates:  # as plain bytes, they pickle in a third of the time
+            arrays = {name: (part.shape, part.tobytes()) for name, part in vars(reply).items() if type(part) is ndarray}
+            reply = arrays, reply.state, reply.modes, reply.extras
         replies.write(_REPLY + pickle.dumps((reply, watcher.news()), pickle.HIGHEST_PROTOCOL))
         replies.flush()
 

@@ -7,7 +7,7 @@ import numpy as np
 from trackeval.data import Array
 
 _PLACES = (("x", "mean", "state"), ("P", "covariance", "cov"), ("mu", "mode_probabilities"))
-_DOUBLE = np.dtype(float)
+_ARRAY, _DOUBLE = np.ndarray, np.dtype(float)
 
 Parts = tuple[Any, Any, Any]  # the mean, and the two others or None
 
@@ -58,7 +58,7 @@ def copied(parts: Parts, names: tuple[str, ...] = ()) -> Parts:
     A mean that is masked whole is no estimate. A pandas Series whose labels are `names` is put in their order.
     """
     x, P, mu = parts
-    if type(x) is not np.ndarray:
+    if type(x) is not _ARRAY:
         if x is None or (np.ma.is_masked(x) and np.all(x.mask)):
             return None, None, None
         if hasattr(x, "iloc") and set(x.index) == set(names):
@@ -66,8 +66,8 @@ def copied(parts: Parts, names: tuple[str, ...] = ()) -> Parts:
             order = rows.get_indexer(names)
             x, P = x.loc[list(names)], None if P is None else numbers(P)[np.ix_(order, order)]
     return (
-        (x if type(x) is np.ndarray and x.dtype is _DOUBLE else numbers(x)).tobytes(),
-        None if P is None else (P if type(P) is np.ndarray and P.dtype is _DOUBLE else numbers(P)).tobytes(),
+        (x if type(x) is _ARRAY and x.dtype is _DOUBLE else numbers(x)).tobytes(),
+        None if P is None else (P if type(P) is _ARRAY and P.dtype is _DOUBLE else numbers(P)).tobytes(),
         None if mu is None else numbers(mu).tobytes(),
     )
 
