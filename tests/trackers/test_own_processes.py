@@ -18,6 +18,7 @@ from test_own_failures import MODEL, SCENARIO, from_files, numbered, program
 import trackeval
 from trackeval.errors import TrackevalError
 from trackeval.study.workers import Workers
+from trackeval.study.workers import workers as open_workers
 from trackeval.trackers.own import host, own_tracker
 from trackeval.trackers.own.spec import OwnSpec
 
@@ -194,6 +195,15 @@ def test_a_signal_leaves_no_program_and_no_temporary_folder(tmp_path, name, work
         study.send_signal(number := getattr(signal, name))
     assert study.returncode == 128 + number
     assert have_ended(pids(tmp_path)) and not list(temporary.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:.*adjusting the input task iterator")
+def test_ctrl_c_between_two_results_stops_the_workers():
+    with pytest.raises(KeyboardInterrupt), open_workers(2, None) as pool:
+        results = pool.processes(lambda seconds: time.sleep(seconds) or os.getpid(), [(0,), (60,)])
+        pid = next(results)
+        raise KeyboardInterrupt
+    assert have_ended([pid])
 
 
 def test_without_killpg_a_programs_children_end_too(tmp_path, monkeypatch):

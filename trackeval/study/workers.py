@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ from trackeval.surroundings import Surroundings
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
+# Closing a generator of results stops its tasks. After an error, Python would otherwise wait for them as it exits.
+_unfinished: ContextVar[ExitStack] = ContextVar("unfinished")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,9 @@ class Workers:
         local = {"backend": "loky", "inner_max_num_threads": 1, "initializer": _start_worker}
         with parallel_config(**({"backend": "dask"} if self.cluster else local)), _naming_a_death():
             pool = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
-            return _results(pool(delayed(_in_worker)(here, task, each) for each in arguments))
+            results = pool(delayed(_in_worker)(here, task, each) for each in arguments)
+        _unfinished.get(ExitStack()).callback(results.close)
+        return _results(results)
 
 
 def _start_worker() -> None:
@@ -87,13 +92,14 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
     """BLAS gets one thread everywhere, since its sums depend on how many it has."""
     local = Workers.local(count)
     _load_blas()
-    with orderly_end(), threadpool_limits(1):
+    with orderly_end(), threadpool_limits(1), ExitStack() as stack:
+        stack.callback(_unfinished.reset, _unfinished.set(stack))
         if scheduler is None:
-            with threads.using(min(local.count, cpu_count())):
-                yield local
+            stack.enter_context(threads.using(min(local.count, cpu_count())))
+            yield local
         else:
-            with _client(scheduler) as client:
-                yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)
+            client = stack.enter_context(_client(scheduler))
+            yield Workers(count or max(1, sum(client.nthreads().values())), cluster=True)
 
 
 def _client(scheduler: str) -> Any:
