@@ -18,7 +18,7 @@ from trackeval.data import Array
 from trackeval.kernels.algebra import clear, copy_matrix, dot
 from trackeval.kernels.arrays import Matrix, Vector, as_row, call_back, entry, matrix, vector
 from trackeval.kernels.elementary import FORMULA_FUNCTIONS, wrap
-from trackeval.kernels.lanes import OPTIONS, Lanes, inlined, spread
+from trackeval.kernels.lanes import OPTIONS, Lanes, inlined, pasted, spread
 
 _BY_NAME: dict[str, "Curves"] = {}
 _NODES, _WEIGHTS = (0.0, 0.5, 0.5, 1.0, 0.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6)  # of Runge and Kutta's stages
@@ -63,7 +63,7 @@ class Equations(NamedTuple):
         return self.curves.name if self.curves else "linear"
 
 
-@inlined
+@pasted
 def evaluate(g: Equations, row: int, mode: int, x: Vector, y: Vector, J: Matrix | None) -> None:
     """y = g(x) and, unless J is None, its Jacobian."""
     evaluate_each(g.curves, g, row, mode, as_row(x), as_row(y), J)

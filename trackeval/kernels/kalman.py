@@ -7,7 +7,7 @@ from trackeval.kernels.across import anywhere
 from trackeval.kernels.algebra import copy_matrix, dot, ldl, mirror, solve_ldl, times_transposed
 from trackeval.kernels.arrays import Matrix, Vector, matrix, vector
 from trackeval.kernels.elementary import log
-from trackeval.kernels.lanes import Lanes, inlined, spread, where
+from trackeval.kernels.lanes import Lanes, inlined, pasted, spread, where
 
 _LOG_2_PI = scalar_log(2 * pi)
 _CANCELS = 1e3  # S over R, up to which the short form of the update loses at most three digits
@@ -57,7 +57,7 @@ def gain(
         solve_ldl(L, inverse_D, K[i])
 
 
-@inlined
+@pasted
 def update(x: Vector, P: Matrix, H: Matrix, R: Matrix, z: Vector, nu: Vector, S: Matrix) -> Lanes:
     """Updates x and P with the innovation nu of z, fills in its covariance S, and gives the log-likelihood."""
     n, m = len(x), len(z)

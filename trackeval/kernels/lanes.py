@@ -25,6 +25,8 @@ Mask = Any
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
 inlined: Callable[..., Any] = njit(forceinline=True, **_INTERNAL)
+# Numba makes machine code for each function with all that it inlines. This spares that for a thin layer of calls.
+pasted: Callable[..., Any] = njit(inline="always", **_INTERNAL)
 routine: Callable[..., Any] = njit(**_INTERNAL)
 intrinsic: Callable[..., Any] = extending.intrinsic
 

@@ -7,7 +7,7 @@ from trackeval.kernels.algebra import clear, copy_matrix
 from trackeval.kernels.arrays import Matrix, Vector, as_row, entry, matrix, vector
 from trackeval.kernels.equations import Equations, evaluate, linear_part, residual
 from trackeval.kernels.kalman import omit_missed, predict_covariance, update
-from trackeval.kernels.lanes import Lanes, inlined
+from trackeval.kernels.lanes import Lanes, inlined, pasted
 from trackeval.kernels.sigma import SigmaPoints, regress
 
 
@@ -28,7 +28,7 @@ def linearise(
         regress(g, points, row, mode, x, P, value, shift, J, noise)
 
 
-@inlined
+@pasted
 def predict(
     motions: Equations, points: SigmaPoints | None, step: int, mode: int, x: Vector, P: Matrix, F: Matrix
 ) -> None:
@@ -41,7 +41,7 @@ def predict(
     predict_covariance(P, F, Q)
 
 
-@inlined
+@pasted
 def correct(
     sensors: Equations, points: SigmaPoints | None, step: int, mode: int,
     z: Vector, x: Vector, P: Matrix, nu: Vector, S: Matrix,
