@@ -1,20 +1,19 @@
-"""After installing, the measures are compiled in other processes while this one compiles the filters."""
+"""After installing, the measures are compiled in another process while this one compiles the filters."""
 
 from collections.abc import Iterator
-from operator import call
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numba import njit
 
 from trackeval.data import Block, Estimates
-from trackeval.kernels.paths import draw_normal
 from trackeval.metrics import scoring
 from trackeval.metrics.information.chain import Cells
 from trackeval.metrics.information.estimator import Truth
 from trackeval.metrics.values import Layout
 from trackeval.study.workers import Workers
 
-if TYPE_CHECKING:  # those processes need none of the models and trackers
+if TYPE_CHECKING:  # that process needs none of the models and trackers
     from trackeval.study.definition import Study
 
 
@@ -22,16 +21,25 @@ def compile_measures(study: "Study", workers: Workers) -> Iterator[None]:
     """Starts that, if it is due. Once the iterator ends, the code is on disk."""
     if workers.count == 1 or workers.cluster or study.scenario.targets or not _is_first():
         return iter(())
-    tasks = [_scoring, _information][: 1 + study.options.information]
-    return (workers.within(2) if study.brief else workers).processes(call, zip(tasks))
+    return (workers.within(2) if study.brief else workers).processes(_measures, [(study.options.information,)])
 
 
 def _is_first() -> bool:
-    """A small compiled function that the simulation needs anyway tells: it is not on disk either."""
-    if draw_normal.signatures:
+    if _probe.signatures:
         return False
-    draw_normal(np.random.default_rng(0), np.empty(1))
-    return bool(draw_normal.stats.cache_misses)
+    _probe()
+    return bool(_probe.stats.cache_misses)
+
+
+@njit(cache=True)
+def _probe() -> None:
+    """If this is not on disk, neither are the measures."""
+
+
+def _measures(information: bool) -> None:
+    _scoring()
+    if information:
+        _information()
 
 
 def _information() -> None:

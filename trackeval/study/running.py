@@ -51,8 +51,6 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
         return done
     execution = Execution(study, workers, saved, on_progress)
     record.sample, blunders_seen = _inspect(study)
-    list(compiling)
-    on_progress("Compiling", 1, 1)
 
     # A brief study's further work starts at once, since it needs no progress shown or saved.
     at_once = study.brief and workers.count > 1 and not workers.cluster
@@ -60,6 +58,8 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     jobs: list[Any] = [partial(run_on, further), partial(references, study), partial(swept, further, {})]
     extra_runs, bounded, sweep = map(threads.beside, jobs) if at_once else jobs
     record.cross_checks = cross_checks(study)
+    list(compiling)
+    on_progress("Compiling", 1, 1)
     accumulated = accumulate(execution)
     finished = scoring.finish(accumulated.plan, accumulated.totals)
     found = sweep() if at_once else swept(execution, finished.filters)
