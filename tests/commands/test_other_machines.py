@@ -18,8 +18,8 @@ import os, sys
 access, package = os.access, sys.argv[1]
 os.access = lambda path, mode, **keys: not str(path).startswith(package) and access(path, mode, **keys)
 import numba
-from trackeval.metrics import loops
-print(*{each.stats.cache_path for each in vars(loops).values() if hasattr(each, "stats")} - {None})  # None is inlined
+from trackeval.kernels import paths
+print(*{each.stats.cache_path for each in vars(paths).values() if hasattr(each, "stats")} - {None})  # None is inlined
 """
 
 

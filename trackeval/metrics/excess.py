@@ -46,9 +46,9 @@ class Excesses(Part):
 def disagreement(layout: Layout, coarse: Estimates, fine: Estimates) -> tuple[Array, Array]:
     """By (component, run), summed over steps: two approximations' squared gap, and the posterior variance."""
     assert fine.covariance is not None
-    rounding = (1e-10 * fine.mean) ** 2 + 1e-300  # of a component that is known exactly
-    variance = fine.covariance.diagonal(axis1=2, axis2=3) + rounding
-    return (layout.wrap(coarse.mean - fine.mean) ** 2).sum(axis=1).T, variance.sum(axis=1).T
+    gap = layout.wrap(coarse.mean - fine.mean)
+    rounding = 1e-20 * np.einsum("rki,rki->ir", fine.mean, fine.mean) + 1e-300  # of a component that is known exactly
+    return np.einsum("rki,rki->ir", gap, gap), np.einsum("rkii->ir", fine.covariance) + rounding
 
 
 class ExcessScorer(Scorer[Compared, None, Excesses]):

@@ -3,25 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from trackeval.data import GROUPS, Array, Block, Estimates, runs_last
+from trackeval.data import GROUPS, Array, Block, Estimates
 from trackeval.metrics.interface import Metric, Scorer, in_section, signed
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import Sums, SumsByFilter
+from trackeval.metrics.sums import RunSums, Sums, SumsByFilter
 from trackeval.metrics.tails import Tail
 from trackeval.metrics.values import HEAVY_TAIL, Measure, measured
 
-_INNOVATION_SUMS = ("nis", "innovations", "whiteness", "lagged")
+_SUMS = ("nis", "innovations", "whiteness", "lagged", "log_likelihood", "measurements")
 _FEW_RUNS = 20  # below this, `innovation_tests` takes stretches of time as its units
-
-
-class RunSums(NamedTuple):
-    first_run: int
-    by_run: dict[str, Array]
 
 
 class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
@@ -73,16 +67,7 @@ class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
     )
 
     def observe(self, settings: Settings, block: Block, estimates: Estimates) -> RunSums:
-        inside = settings.parsed_window().inside(block)
-        by_run: dict[str, Array] = {"runs": np.ones(len(estimates.mean))}
-        if estimates.innovation is not None:
-            by_run |= _innovation_sums(estimates.innovation, inside)
-        if estimates.log_likelihood is not None:
-            logs = runs_last(estimates.log_likelihood).astype(float, copy=False)
-            logs = logs if inside.all() else np.where(inside, logs, 0)
-            # NumPy sums a lone column in another order, which would make rounding depend on the blocks.
-            by_run["log_likelihood"] = logs.sum(axis=0) if logs.shape[1] > 1 else logs.cumsum()[-1:]
-            by_run["measurements"] = (logs != 0).sum(axis=0, dtype=np.int32)
+        by_run = _run_sums(estimates.innovation, estimates.log_likelihood, settings.parsed_window().inside(block))
         by_run["failed"] = failed = ~np.isfinite(estimates.mean[:, -1, 0])
         failed[failed] = ~np.isfinite(estimates.mean[failed, :, 0]).any(axis=1)
         failed[[run - block.first_run for run in estimates.failures]] = True
@@ -98,25 +83,22 @@ class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
         return Finished(filters={label: Scores(measures=measures) for label, measures in found.items()})
 
 
-def _innovation_sums(innovation: Array, inside: Array) -> dict[str, Array]:
+def _run_sums(innovation: Array | None, likelihood: Array | None, inside: Array) -> dict[str, Array]:
+    from trackeval.kernels.along import filled
     from trackeval.metrics.loops import add_innovations
 
-    sums = np.zeros((len(_INNOVATION_SUMS), len(innovation)))
-    innovation = runs_last(innovation).astype(float, copy=False).view()
-    innovation.flags.writeable = False  # always the same array type, since each further one costs a compile
-    add_innovations(innovation, inside, sums)
-    return dict(zip(_INNOVATION_SUMS, sums, strict=True))
+    steps, runs = inside.shape
+    sums, lacking = filled(0, len(_SUMS) + 2, runs), np.empty((runs, steps, 0))
+    given = lacking if innovation is None else innovation, lacking if likelihood is None else likelihood[..., None]
+    assert all(each.shape[:2] == (runs, steps) for each in given)  # the compiled loop does not check bounds
+    add_innovations(*(each.transpose(1, 2, 0).astype(float, copy=False) for each in given), inside, sums)
+    return dict(zip(_SUMS, sums[:, :runs], strict=False)) | {"runs": np.ones(runs)}
 
 
 def _total(blocks: list[RunSums]) -> Sums:
-    """A block whose runs all failed may lack sums that the others have."""
-    sums, first_run, by_run = Sums(), blocks[0].first_run, {}
-    for name in sorted({name for block in blocks for name in block.by_run}):
-        by_run[name] = np.concatenate([each.get(name, 0 * each["runs"]) for _, each in blocks])
-    for name, values in by_run.items():
-        sums.add_runs(name, values, first_run)
-    if "nis" in by_run:
-        sums.tails["nis"] = Tail.of(by_run["nis"], by_run["innovations"], first_run)
+    runs = RunSums.joined(blocks)
+    sums = runs.by_group()
+    sums.tails["nis"] = Tail.of(runs.by_run["nis"], runs.by_run["innovations"], runs.first_run)
     return sums
 
 
@@ -134,7 +116,7 @@ def _finish(sums: Sums, parameters: int | None) -> dict[str, Measure]:
     elif count:
         log = sums.whole("log_likelihood", "a step's likelihood is not a number")
     found = _tests(sums) | {"log_likelihood": log}
-    if "nis" in sums.tails and sums.tails["nis"].heavy():
+    if sums.tails["nis"].heavy():
         # The log-likelihood holds the same squared innovations.
         found["nis"].distrust(HEAVY_TAIL)
         log.distrust(HEAVY_TAIL)
@@ -171,8 +153,8 @@ def innovation_tests(estimates: Estimates) -> InnovationTests | None:
         padded = np.pad(innovation.astype(float), ((0, 0), (0, -steps % length), (0, 0)), constant_values=np.nan)
         innovation = padded.reshape(-1, length, size)
     innovation = innovation[~np.isnan(innovation).all(axis=(1, 2))]
-    by_run = _innovation_sums(innovation, np.ones(innovation.shape[1::-1], bool))
-    nis, whiteness = _tests(_total([RunSums(0, by_run | {"runs": np.ones(len(innovation))})])).values()
+    by_run = _run_sums(innovation, None, np.ones(innovation.shape[1::-1], bool))
+    nis, whiteness = _tests(_total([RunSums(0, by_run)])).values()
     nis_p, whiteness_p = nis.p(1), whiteness.p(0)
     wrong_size = f"{'larger' if nis.value > 1 else 'smaller'} than the filter expects"
     sentences = (

@@ -8,11 +8,9 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from numba import njit
-
 from trackeval.data import GROUPS, Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.along import add_one, dot, leading_bits, row, subtract
+from trackeval.kernels.along import add_one, dot, leading_bits, numbers, row, subtract
 from trackeval.kernels.arrays import load, store
 from trackeval.kernels.elementary import log
 from trackeval.kernels.lanes import WIDTH, Lanes, exponent, inlined, maximum, minimum, power_of_two, spread, sqrt, where
@@ -171,18 +169,26 @@ def credibility_ratios(chunk: Array, slots: Array, out: Array, space: Array) -> 
                 subtract(plain, -sum_of(of_plain) / runs, change, period)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def add_innovations(innovation: Array, inside: Array, by_run: Array) -> None:
-    """Add each run's squares and their count, its lag-one products and the squares behind those."""
-    steps, size, runs = innovation.shape
+@partial(specialised, inputs=2)
+def add_innovations(innovation: Array, likelihood: Array, inside: Array, by_run: Array) -> None:
+    """Adds each run's squares and their count, its lag-one products and the squares behind those, and then its
+    log-likelihoods and their count. An input that is lacking has no components."""
+    steps, runs = inside.shape
+    now_inside, was_inside = row(by_run, 6), row(by_run, 7)
     for k in range(steps):
-        earlier = max(k - 1, 0)
-        for i in range(size):
-            for r in range(runs):
-                now, before = innovation[k, i, r], innovation[earlier, i, r]
-                seen = inside[k, r] & (now == now)
-                pair = seen & inside[earlier, r] & (before == before) & (k > 0)
-                by_run[0, r] += now * now if seen else 0.0
-                by_run[1, r] += 1.0 if seen else 0.0
-                by_run[2, r] += now * before if pair else 0.0
-                by_run[3, r] += (now * now + before * before) / 2 if pair else 0.0
+        for run in range(runs):
+            numbers(now_inside)[run] = inside[k, run]
+        for i in range(by_run.shape[1] // WIDTH):
+            for a in range(innovation.shape[1]):
+                now, before = load(innovation, (k, a, i * WIDTH)), load(innovation, (k - (k > 0), a, i * WIDTH))
+                seen = (now_inside[i] > 0) & (now == now)
+                pair = seen & (was_inside[i] > 0) & (before == before)
+                row(by_run, 0)[i] += where(seen, now * now, 0.0)
+                row(by_run, 1)[i] += where(seen, 1.0, 0.0)
+                row(by_run, 2)[i] += where(pair, now * before, 0.0)
+                row(by_run, 3)[i] += where(pair, (now * now + before * before) / 2, 0.0)
+            if likelihood.shape[1]:
+                logarithm = where(now_inside[i] > 0, load(likelihood, (k, 0, i * WIDTH)), 0.0)
+                row(by_run, 4)[i] += logarithm
+                row(by_run, 5)[i] += where(logarithm == 0, 0.0, 1.0)
+            was_inside[i] = now_inside[i]

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from math import prod
+from threading import local
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,8 @@ from trackeval.data import BATCH, GROUPS, Array, Block, Estimates, runs_first, r
 from trackeval.metrics import curves
 from trackeval.metrics.settings import Settings
 
-_CHUNK = 2**16  # rows handled at a time, to stay in the cache
+_CHUNK = 2**17  # rows handled at a time, to stay in the cache
+_SLAB, _MEMORY = 2**21, local()  # numbers that a thread allocates at a time
 _PERIOD = 400  # after so many runs, both the groups and the lanes start again
 _FLOOR_STEPS, _FLOOR_ROWS = 40, 400_000  # the NCI floor samples enough steps to reach both
 _ROUGH_FLOOR_STEPS = 10
@@ -40,7 +43,16 @@ class Chunk(NamedTuple):
     inside: bool  # whether the steps are in the window
 
 
-def normalised(errors: Array, covariance: Array, draw: bool = False) -> Array:
+def _in_large_pages(shape: tuple[int, ...]) -> Array:
+    """Part of an allocation that is large enough to get those. Small pages take far longer to fill."""
+    rest = getattr(_MEMORY, "rest", np.empty(0))
+    if len(rest) < (size := prod(shape)):
+        rest = np.empty(max(size, _SLAB))
+    _MEMORY.rest = rest[size:] if size < _SLAB else np.empty(0)
+    return rest[:size].reshape(shape)
+
+
+def normalised(errors: Array, covariance: Array, draw: bool = False, empty: Callable[..., Array] = np.empty) -> Array:
     """`Rows.values`, from errors (step, component, run) and a covariance (run, step, component, component)."""
     from trackeval.kernels.along import rows
     from trackeval.kernels.lanes import WIDTH
@@ -49,8 +61,8 @@ def normalised(errors: Array, covariance: Array, draw: bool = False) -> Array:
     steps, size, runs = errors.shape
     assert covariance.shape == (runs, steps, size, size)  # the compiled loops do not check bounds
     if runs < min(steps, WIDTH):  # then the steps fill the lanes better
-        return normalised(errors.T, covariance.swapaxes(0, 1), draw).T
-    values = np.empty((steps, size + 2, runs))
+        return normalised(errors.T, covariance.swapaxes(0, 1), draw, empty).T
+    values = empty((steps, size + 2, runs))
     normalise(
         errors, covariance.transpose(1, 2, 3, 0).astype(float, copy=False), draw, rows(size + 3, size * WIDTH), values
     )
@@ -72,11 +84,12 @@ def rows_of(settings: Settings, block: Block, estimates: Estimates) -> tuple[Row
     if (in_modes := settings.parsed_window().in_modes(block)) is not None:
         wanted, counted = wanted & in_modes, counted & in_modes
     settings.layout.wrap(runs_first(errors))
-    values = errors if covariance is None else normalised(errors, covariance)
+    empty = _in_large_pages if settings.runs <= BATCH else np.empty  # later batches use the same pages again
+    values = errors if covariance is None else normalised(errors, covariance, False, empty)
     rows = Rows(block.first_run, np.arange(len(truth)), values, wanted, counted)
     if covariance is None or block.first_run >= BATCH:
         return rows, None, silent
-    return rows, _perfect(settings, rows, covariance), silent
+    return rows, _perfect(settings, rows, covariance, empty), silent
 
 
 @lru_cache(maxsize=8)
@@ -92,7 +105,7 @@ def _white(first_run: int, runs: int, count: int, size: int) -> Array:
     return runs_last(np.concatenate(draws)[skipped : skipped + runs])
 
 
-def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
+def _perfect(settings: Settings, rows: Rows, covariance: Array, empty: Callable[..., Array]) -> Rows:
     """Errors drawn from the filter's own covariances, and its `ratios`, at evenly spaced steps."""
     window = settings.parsed_window()
     count = _ROUGH_FLOOR_STEPS if settings.for_tails else max(_FLOOR_STEPS, _FLOOR_ROWS // min(settings.runs, BATCH))
@@ -100,7 +113,7 @@ def _perfect(settings: Settings, rows: Rows, covariance: Array) -> Rows:
     steps = window.steps.start + (2 * np.arange(count) + 1) * len(window.steps) // (2 * count)
     runs, size = covariance.shape[::2]
     covariance = covariance.transpose(1, 2, 3, 0)[steps]
-    values = normalised(_white(rows.first_run, runs, count, size), runs_first(covariance), draw=True)
+    values = normalised(_white(rows.first_run, runs, count, size), runs_first(covariance), True, empty)
     with np.errstate(all="ignore"):
         ratios = rows.values[steps, :size] ** 2 / covariance[:, np.arange(size), np.arange(size)]
     return Rows(rows.first_run, steps, values, rows.wanted[steps], rows.counted[steps], ratios)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,6 +90,24 @@ class Sums(Data):
         totals, counts = (self.by_step[key].T[: self.groups()] for key in (name, per))
         value, left_out = jackknife(lambda total, count: then(np.where(count, total / count, np.nan)), totals, counts)
         return curves.curve(curves.last_steps(steps), value, left_out, np.count_nonzero(counts, axis=0))
+
+
+class RunSums(NamedTuple):
+    """Sums of each of some consecutive runs."""
+
+    first_run: int
+    by_run: dict[str, Array]
+
+    @classmethod
+    def joined(cls, blocks: list["RunSums"]) -> "RunSums":
+        first_run, names = blocks[0]
+        return cls(first_run, {name: np.concatenate([block.by_run[name] for block in blocks]) for name in names})
+
+    def by_group(self) -> Sums:
+        sums = Sums()
+        for name, values in self.by_run.items():
+            sums.add_runs(name, values, self.first_run)
+        return sums
 
 
 class SumsByFilter(Part):

@@ -8,11 +8,11 @@ from trackeval.data import Block, Estimates
 from trackeval.metrics.interface import Scorer, share
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import Sums, SumsByFilter
+from trackeval.metrics.sums import RunSums, Sums, SumsByFilter
 from trackeval.metrics.values import Measure
 
 
-class TrackLossScorer(Scorer[Sums, None, SumsByFilter]):
+class TrackLossScorer(Scorer[RunSums, None, SumsByFilter]):
     metrics = {
         "track_loss": share(
             "track loss", "Share of runs that end too far from the true position, or without an estimate.", "lower",
@@ -21,23 +21,23 @@ class TrackLossScorer(Scorer[Sums, None, SumsByFilter]):
     }  # fmt: skip
 
     @np.errstate(all="ignore")
-    def observe(self, settings: Settings, block: Block, estimates: Estimates) -> Sums:
+    def observe(self, settings: Settings, block: Block, estimates: Estimates) -> RunSums:
         """A run ends at the last step of the window that has truth."""
-        layout, steps, runs = settings.layout, settings.parsed_window().steps, np.arange(len(block.truth))
-        last = np.full(len(runs), steps[-1])
-        if not np.isfinite(block.truth[:, steps[-1]]).all():
-            last -= np.isfinite(block.truth[:, steps.start : steps.stop].sum(axis=-1))[:, ::-1].argmax(axis=1)
-        truth = block.truth[runs, last]
-        errors = layout.wrap(estimates.mean[runs, last] - truth)
-        distance = np.linalg.norm(errors[:, [layout.state.index(name) for name in layout.position()]], axis=1)
-        ended, sums = np.isfinite(truth).all(axis=1), Sums()
+        layout, steps, runs = settings.layout, settings.parsed_window().steps, len(block.truth)
+        truth, mean = block.truth[:, steps[-1]], estimates.mean[:, steps[-1]]
+        if not np.isfinite(truth).all():
+            last = steps[-1] - np.isfinite(block.truth[:, steps.start : steps.stop].sum(axis=-1))[:, ::-1].argmax(
+                axis=1
+            )
+            truth, mean = block.truth[np.arange(runs), last], estimates.mean[np.arange(runs), last]
+        errors = layout.wrap(mean - truth).T
+        distance = np.sqrt(sum(errors[layout.state.index(name)] ** 2 for name in layout.position()))
+        ended = np.asarray(np.isfinite(truth).all(axis=1))
         lost = ended & ~(distance <= (settings.loss_distance or np.inf))
-        for name, by_run in (("runs", np.ones(len(runs))), ("ended", ended), ("lost", lost)):
-            sums.add_runs(name, by_run, block.first_run)
-        return sums
+        return RunSums(block.first_run, {"runs": np.ones(runs), "ended": ended, "lost": lost})
 
-    def total(self, settings: Settings, plan: None, batch: dict[str, list[Sums]]) -> SumsByFilter:
-        return SumsByFilter(filters={label: sum(blocks, Sums()) for label, blocks in batch.items()})
+    def total(self, settings: Settings, plan: None, batch: dict[str, list[RunSums]]) -> SumsByFilter:
+        return SumsByFilter(filters={label: RunSums.joined(blocks).by_group() for label, blocks in batch.items()})
 
     def finish(
         self, settings: Settings, plan: None, totals: SumsByFilter, run_numbers: Sequence[int | str]
