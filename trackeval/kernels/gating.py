@@ -22,7 +22,7 @@ from trackeval.kernels.specialise import specialised
 
 STRIDE = 2 * WIDTH  # the points that `in_box` looks at together, and the fewest that an array of them may have
 _FEW = 256  # points, for which cells do not pay
-_IN_A_CELL = 16
+_IN_A_CELL = 8
 
 
 @inlined
@@ -95,7 +95,8 @@ class Axis(NamedTuple):
 def _axis(points: Array, first: int, last: int, component: int, cells: int) -> Axis:
     low, high = math.inf, -math.inf
     for j in range(uintp(first), uintp(last if cells > 1 else first)):
-        low, high = min(low, points[j, uintp(component)]), max(high, points[j, uintp(component)])
+        x = points[j, uintp(component)]
+        low, high = x if x < low else low, x if x > high else high
     return Axis(component, low, cells / max(high - low, 1e-100), cells)
 
 

@@ -129,9 +129,6 @@ class Filtering:
         self._z = np.require(scans.z, float, ["C", "W"])
         self._projected, self._merging = projected_space(modes, n, m), bank_space(1, modes, n)
         self._room = aligned(2, max(m * self._counts.max(), modes), WIDTH)
-        # Once it has freed a block this large, glibc keeps up to twice as much for reuse. Otherwise it hands back each
-        # step's arrays, and on a large scene a third of the time goes in faulting their pages in again.
-        np.empty(2**25 - 2**13, np.uint8)
         self._thresholds = {size: rules.threshold(size) for size in np.bincount(model.sensors[0].source).tolist()}
         self._angles, self._measured_angles = model.angles.copy(), model.sensors[0].angles.copy()
         self._labels, self._runs, self.failed = 0, np.arange(self.runs + 1), np.zeros(self.runs, bool)

@@ -17,6 +17,16 @@ class GMPHD(ManyTargets):
         self.tracks = self.tracks.joined(self.births(step))
 
     def update(self, scan: Scan) -> None:
+        self.tracks = self._updated(scan)
+        if self.rules.merge and len(self.tracks):
+            self.tracks = self._merged(self.tracks)
+        if (too_many := np.diff(offsets := self.steps.offsets(self.tracks)) > self.rules.most).any():
+            self.capped |= too_many
+            order = heaviest_first(self.tracks.run, self.tracks.weight)
+            self.tracks = self.tracks.take(order[np.arange(len(order)) - offsets[self.tracks.run] < self.rules.most])
+
+    def _updated(self, scan: Scan) -> Bank:
+        """Each component missed, and with each detection in its gate. The heaviest come first."""
         gated, count = self.steps.gated(self.tracks, scan), len(self.tracks)
         hit = scan.detector.detection * self.tracks.weight[gated.row] * gated.likelihood
         hit /= (scan.detector.density + np.bincount(gated.detection, hit, len(scan.z)))[gated.detection]
@@ -25,13 +35,7 @@ class GMPHD(ManyTargets):
 
         kept = np.flatnonzero(weight > self.rules.delete)
         kept = kept[heaviest_first(self.tracks.run[row[kept]], weight[kept])]
-        self.tracks = gated.branches(row[kept], np.maximum(kept - count, -1), weight[kept])
-        if self.rules.merge and len(kept):
-            self.tracks = self._merged(self.tracks)
-        if (too_many := np.diff(offsets := self.steps.offsets(self.tracks)) > self.rules.most).any():
-            self.capped |= too_many
-            order = heaviest_first(self.tracks.run, self.tracks.weight)
-            self.tracks = self.tracks.take(order[np.arange(len(order)) - offsets[self.tracks.run] < self.rules.most])
+        return gated.branches(row[kept], np.maximum(kept - count, -1), weight[kept])
 
     def _merged(self, bank: Bank) -> Bank:
         """The heaviest takes in all that are near it by their own covariance, then the next heaviest, and so on."""
