@@ -76,7 +76,7 @@ def ours(method, size=1, runs=None, apart=False):
     (scenario, tracker), runs, times = workload(method, size, apart), runs or (400 if method == "pda" else 125), []
     scans = squares_apart(method, size, runs) if apart else trackeval.simulate(scenario, runs).scans
     tracker.track(scans[:1], 0)
-    while len(times) < 3 or (len(times) < 20 and sum(times) < 1):
+    while len(times) < 3 or (len(times) < 100 and sum(times) < 1):
         started = process_time()
         found = tracker.track(scans, 0)
         times.append(process_time() - started)
@@ -110,17 +110,21 @@ def beside_peers(python):
         seconds, means = mine[method]
         gap = np.median(np.abs(means[:, None] - theirs[1:].reshape(-1, 4)).max(axis=2).min(axis=1))
         row(
-            method, peer, f"{1e6 * seconds:.2f}", f"{1e6 * theirs[0]:,.1f}", f"{theirs[0] / seconds:,.1f}", f"{gap:.0e}"
+            method, peer, f"{1e6 * seconds:.3f}", f"{1e6 * theirs[0]:,.2f}", f"{theirs[0] / seconds:,.1f}", f"{gap:.0e}"
         )
 
 
 def growth():
     heading("µs a scan as the scene grows", "Tracker", "10 targets", "100", "1,000", "100 over 10", "1,000 over 100")
-    for method in ("pda", "gnn", "jpda", "gmphd", "pmbm", "tomht"):
-        times = [ours(method, size, runs)[0] for size, runs in ((1, None), (10, 25), (100, 5))]
+    cases = [(method, False) for method in ("pda", "gnn", "jpda", "gmphd", "pmbm", "tomht")]
+    for method, apart in [*cases, ("gmphd", True)]:
+        # Side by side, a birth also gates the clutter of the squares around its own. Apart, only the size changes:
+        # each square has the same work, and a block has as many squares, so that it fits the cache as well.
+        blocks = (1, None), (10, 12 if apart else 25), (100, 1)
+        times = [ours(method, size, runs, apart)[0] for size, runs in blocks]
         row(
-            method,
-            *(f"{1e6 * each:,.1f}" for each in times),
+            method + ", squares apart" * apart,
+            *(f"{1e6 * each:,.2f}" for each in times),
             *(f"{each:.1f}" for each in np.divide(times[1:], times[:-1])),
         )
 

@@ -45,8 +45,8 @@ def first_run(scans):
     return [z[z[:, 0] < 1e8] for z in scans[0]]
 
 
-def all_runs(scans, axes=(0, 1, 2)):
-    """For each step (run, detection, 2), or those axes in another order, filled up no more than it must be."""
+def all_runs(scans, axes):
+    """For each step (run, detection, 2), with those axes in that order, filled up no more than it must be."""
     return [z[:, : (z[..., 0] < 1e8).sum(axis=1).max()].transpose(axes).copy() for z in scans.swapaxes(0, 1)]
 
 
@@ -57,16 +57,20 @@ def predicted(x, P):
     return x @ F.T, F @ P @ F.T + Q
 
 
-def innovations(x, P, z):
-    """z is (detection, 2), or has a scan for each track. Gives nu, the likelihood in the gate, K and the updated P."""
-    PH = P @ H.T
-    S = H @ PH + R
+def fitted(PH, S, u, v):
+    """The likelihood in the gate of the innovations (u, v), and K."""
     a, b, d = S[:, 0, :1], S[:, 0, 1:], S[:, 1, 1:]
-    det, expected = a * d - b * b, x @ H.T
-    u, v = z[..., 0] - expected[:, :1], z[..., 1] - expected[:, 1:]
+    det = a * d - b * b
     distance = (d / det * u - 2 * b / det * v) * u + a / det * v * v
     likelihood = np.exp(-0.5 * distance, out=np.zeros_like(u), where=distance <= GATE) / (2 * np.pi * np.sqrt(det))
-    K = PH @ (np.hstack([d, -b, -b, a]) / det).reshape(-1, 2, 2)
+    return likelihood, PH @ (np.hstack([d, -b, -b, a]) / det).reshape(-1, 2, 2)
+
+
+def innovations(x, P, z):
+    """Gives nu, the likelihood in the gate, K and the updated P."""
+    PH, expected = P @ H.T, x @ H.T
+    u, v = z[:, 0] - expected[:, :1], z[:, 1] - expected[:, 1:]
+    likelihood, K = fitted(PH, H @ PH + R, u, v)
     return np.stack([u, v], axis=1), likelihood, K, P - K @ PH.mT
 
 
@@ -77,13 +81,13 @@ def averaged(x, P, nu, K, updated, beta):
 
 
 def numpy_pda(scans):
-    x, P = np.tile(STARTS[0], (len(scans[0]), 1)), np.tile(P0, (len(scans[0]), 1, 1))
+    x, P = STARTS[:1], P0[None]
     for z in scans:
         x, P = predicted(x, P)
         nu, likelihood, K, updated = innovations(x, P, z)
         beta = likelihood / (DENSITY * (1 - PD * PG) / PD + likelihood.sum(axis=1, keepdims=True))
         x, P = averaged(x, P, nu, K, updated, beta)
-    return x[:1]
+    return x
 
 
 def numpy_joint(scans, weigh):
@@ -136,15 +140,22 @@ def numpy_gmphd(scans):
 # The same operations with all the runs in each too. The solvers see only the runs in which tracks compete.
 
 
-def dense(scans, weigh):
-    runs, tracks = len(scans[0]), len(STARTS)
-    x, P = np.tile(STARTS, (runs, 1)), np.tile(P0, (runs * tracks, 1, 1))
+def dense(scans, weigh, starts=STARTS):
+    """Small matrices are multiplied in one large product where they can be."""
+    runs, tracks = len(scans[0]), len(starts)
+    x, P = np.tile(starts, (runs, 1)), np.tile(P0, (runs * tracks, 1, 1))
     for z in scans:
         x, P = x @ F.T, (P.reshape(-1, 16) @ FF.T).reshape(P.shape) + Q
-        nu, likelihood, K, updated = innovations(x, P, z.repeat(tracks, axis=0))
+        PH, S = (P.reshape(-1, 4) @ H.T).reshape(-1, 4, 2), P.reshape(-1, 16) @ HH.T + R.ravel()
+        nu = (z[:, None] - (x @ H.T).reshape(runs, tracks, 2, 1)).reshape(len(x), 2, -1)
+        likelihood, K = fitted(PH, S.reshape(-1, 2, 2), nu[:, 0], nu[:, 1])
         beta = weigh(PD / DENSITY / (1 - PD * PG) * likelihood.reshape(runs, tracks, -1))
-        x, P = averaged(x, P, nu, K, updated, beta.reshape(likelihood.shape))
+        x, P = averaged(x, P, nu, K, P - K @ PH.mT, beta.reshape(likelihood.shape))
     return x[:tracks]
+
+
+def dense_unshared(ratio):
+    return ratio / (1 + ratio.sum(axis=2, keepdims=True))
 
 
 def dense_assignments(ratio):
@@ -155,7 +166,7 @@ def dense_assignments(ratio):
 
 
 def dense_marginals(ratio):
-    beta = ratio / (1 + ratio.sum(axis=2, keepdims=True))
+    beta = dense_unshared(ratio)
     for run in np.flatnonzero(((ratio > 0).sum(axis=1) > 1).any(axis=1)):
         beta[run] = exact_marginals(ratio[run])
     return beta
@@ -360,7 +371,7 @@ def stone_soup_gmphd(scans):
 
 def timed(work, scans, runs=1):
     times = []
-    while len(times) < 20 and sum(times) < 2:
+    while len(times) < 100 and sum(times) < 2:
         started = process_time()
         means = work(scans)
         times.append(process_time() - started)
@@ -370,23 +381,24 @@ def timed(work, scans, runs=1):
 def main():
     warnings.simplefilter("ignore")
     many, one = first_run(SCANS), first_run(ONE_TARGET)
+    many_first, one_first = all_runs(SCANS, (0, 2, 1)), all_runs(ONE_TARGET, (0, 2, 1))
     many_last, one_last = all_runs(SCANS, (2, 0, 1)), all_runs(ONE_TARGET, (2, 0, 1))
     gnn, jpda = GNNWith2DAssignment(BY_DISTANCE).associate, JPDAwithEHM2(BY_PROBABILITY).associate
     found = {
         "pda: Stone Soup": timed(lambda z: stone_soup(z, STARTS[:1], each_alone), as_detections(one)),
         "pda: nrl-tracker": timed(lambda z: nrl(z, STARTS[:1], True), one),
-        "pda: NumPy": timed(numpy_pda, [z[None] for z in one]),
-        "pda: NumPy over runs": timed(numpy_pda, all_runs(ONE_TARGET), len(ONE_TARGET)),
+        "pda: NumPy": timed(numpy_pda, one),
+        "pda: NumPy over runs": timed(lambda z: dense(z, dense_unshared, STARTS[:1]), one_first, len(ONE_TARGET)),
         "pda: sparse NumPy": timed(lambda z: sparse(z, unshared, STARTS[:1]), one_last, len(ONE_TARGET)),
         "gnn: Stone Soup": timed(lambda z: stone_soup(z, STARTS, gnn), as_detections(many)),
         "gnn: nrl-tracker": timed(lambda z: nrl(z, STARTS, False), many),
         "gnn: NumPy and SciPy": timed(lambda z: numpy_joint(z, best_assignment), many),
-        "gnn: NumPy over runs": timed(lambda z: dense(z, dense_assignments), all_runs(SCANS), len(SCANS)),
+        "gnn: NumPy over runs": timed(lambda z: dense(z, dense_assignments), many_first, len(SCANS)),
         "gnn: sparse NumPy": timed(lambda z: sparse(z, sparse_assignments), many_last, len(SCANS)),
         "jpda: Stone Soup": timed(lambda z: stone_soup(z, STARTS, jpda), as_detections(many)),
         "jpda: nrl-tracker, approximate": timed(lambda z: nrl(z, STARTS, True), many),
         "jpda: NumPy and pyehm": timed(lambda z: numpy_joint(z, exact_marginals), many),
-        "jpda: NumPy over runs": timed(lambda z: dense(z, dense_marginals), all_runs(SCANS), len(SCANS)),
+        "jpda: NumPy over runs": timed(lambda z: dense(z, dense_marginals), many_first, len(SCANS)),
         "jpda: sparse NumPy": timed(lambda z: sparse(z, sparse_marginals), many_last, len(SCANS)),
         "gmphd: Stone Soup": timed(stone_soup_gmphd, as_detections(many)),
         "gmphd: NumPy": timed(numpy_gmphd, many),
