@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from time import perf_counter, thread_time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from trackeval.data import Block, Estimates, Tracks, components
 from trackeval.errors import InputError
@@ -16,44 +18,24 @@ from trackeval.trackers.resolve import Filter
 
 
 class Tracked(Data):
-    """Estimates of the scored components, in a form that can be saved, and the time that they took."""
+    """The fields of `Estimates`, or of `Tracks`, in a form that can be saved; and the time that they took."""
 
-    mean: Stored
-    covariance: Stored | None
-    mode_probabilities: Stored | None
-    state: tuple[str, ...]
-    modes: tuple[str, ...]
-    log_likelihood: Stored | None
-    innovation: Stored | None
-    failures: dict[int, str]
-    extras: dict[str, Stored] = {}
+    many: bool
+    arrays: dict[str, Stored]
+    extras: dict[str, Stored]
+    others: dict[str, int | str | tuple[str, ...] | dict[int, str] | None]
     seconds: float
 
-    def estimates(self) -> Estimates:
-        return Estimates(**{name: value for name, value in self if name != "seconds"})
+    @classmethod
+    def of(cls, found: Estimates | Tracks, seconds: float) -> Self:
+        arrays = {name: value for name, value in vars(found).items() if isinstance(value, np.ndarray)}
+        others = {name: value for name, value in vars(found).items() if name not in arrays}
+        extras = others.pop("extras", {})
+        return cls(many=isinstance(found, Tracks), arrays=arrays, extras=extras, others=others, seconds=seconds)
 
-
-class TrackedMany(Data):
-    """The same for many targets."""
-
-    steps: int
-    offsets: Stored
-    mean: Stored
-    id: Stored | None
-    covariance: Stored | None
-    existence: Stored | None
-    mode_probabilities: Stored | None
-    state: tuple[str, ...]
-    modes: tuple[str, ...]
-    place: tuple[str, ...]
-    names: tuple[str, ...]
-    failures: dict[int, str]
-    capped: Stored | None
-    cap: str
-    seconds: float
-
-    def estimates(self) -> Tracks:
-        return Tracks(**{name: value for name, value in self if name != "seconds"})
+    def estimates(self) -> Any:
+        fields: dict[str, Any] = self.arrays | self.others
+        return Tracks(**fields) if self.many else Estimates(**fields, extras=self.extras)
 
 
 class Seen(NamedTuple):
@@ -70,8 +52,7 @@ def _processor_clock() -> Callable[[], float]:
     return thread_time if now - started < 1e-3 else perf_counter
 
 
-def track(filter: Filter, block: Block, observations: int = 1) -> Any:
-    """`Tracked`, or with many targets `TrackedMany`."""
+def track(filter: Filter, block: Block, observations: int = 1) -> Tracked:
     clock = _processor_clock() if filter.compiled else perf_counter  # the others may work in another process
     started = clock()
     estimates = filter.track(block.given, block.first_run, observations)
@@ -84,8 +65,7 @@ def track(filter: Filter, block: Block, observations: int = 1) -> Any:
         )
     covariance = None if estimates.covariance is None else components(estimates.covariance, have, want, axes=2)
     mean = components(estimates.mean, have, want)
-    kind = TrackedMany if block.targets else Tracked
-    return kind(**vars(replace(estimates, mean=mean, covariance=covariance, state=want)), seconds=seconds)
+    return Tracked.of(replace(estimates, mean=mean, covariance=covariance, state=want), seconds)
 
 
 def warm_seconds_per_step(filter: Filter, block: Block) -> float:

@@ -150,7 +150,7 @@ def _inputs_at_the_start(study: Study) -> set[Input]:
     first_runs = track_slow(study, list(study.own), Span(0, 1), 1) if study.own else {}
     inputs = before & other_inputs()  # a file that the run changed is the tracker's output
     for label, tracked in first_runs.items():
-        parts = (tracked.mean, tracked.covariance, tracked.mode_probabilities)
+        parts = map(tracked.arrays.get, ("mean", "covariance", "mode_probabilities"))
         numbers = b"".join(array.tobytes() for array in parts if array is not None)
         inputs.add(Input("trait", f"what {label} makes of the first run", digest(numbers)))
     return inputs

@@ -12,7 +12,7 @@ from trackeval import limits
 from trackeval.metrics import scoring, threads
 from trackeval.metrics.values import Data
 from trackeval.study import blocks, checkpoints
-from trackeval.study.blocks import Seen, Tracked, TrackedMany
+from trackeval.study.blocks import Seen, Tracked
 from trackeval.study.checkpoints import Checkpoints
 from trackeval.study.definition import Span, Study
 from trackeval.study.workers import Workers
@@ -40,7 +40,7 @@ class Accumulated(Data):
 
 
 class _Ready(Data):
-    by_label: dict[str, Tracked] | dict[str, TrackedMany]
+    by_label: dict[str, Tracked]
 
 
 @dataclass(frozen=True)
