@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackeval.data import Array
+from trackeval.kernels.equations import Equations
 from trackeval.models.simulation import Draw, Simulator
 
 MOST_STEPS = 20_000
@@ -101,53 +102,59 @@ def _recursion(draw: Draw, states: Array, sequences: Array, groupings: list[int]
 
 def _linearised(draw: Draw, states: Array, sequences: Array) -> Iterator[Linearised]:
     model, truth = draw.simulator.model, draw.simulator.truth
-    (runs, _, n), m = states.shape, len(model.measured)
     start = truth.starts(draw.streams)
     before = truth.placed(start[:, None].astype(float), start, draw.streams)[:, 0]
     placed = truth.table.placement.offset or truth.table.placement.heading
+    motions, sensors, missed = truth.tabulated.tables, model.tabulated[1].tables, np.isnan(draw.exact)
+    linear = model.linear and not placed
     for step, now in enumerate(model.clock.each()):
-        at = Linearised(*(np.empty((runs, *shape)) for shape in ((n, n), (n, n), (m, n), (m, m))))
-        x = states[:, step]
-        for index in np.unique(sequences[step]):
-            here, motion, sensor = sequences[step] == index, truth.motions[index], model.sensors[truth.labels[index]]
-            at.F[here], at.Q[here] = motion.jacobian(before[here], now), motion.noise(now)
-            at.H[here], at.R[here] = sensor.jacobian(x[here], now), sensor.noise(now)
+        x, moving, sensing = states[:, step], sequences[step], truth.labels[sequences[step]]
+        at = Linearised(*_of_modes(motions, step, moving), *_of_modes(sensors, step, sensing))
+        for index in () if linear else np.unique(moving):
+            here, motion, sensor = moving == index, truth.motions[index], model.sensors[truth.labels[index]]
+            at.F[here], at.H[here] = motion.jacobian(before[here], now), sensor.jacobian(x[here], now)
             if placed and not np.allclose(
                 motion.residual(motion(before[here], now), x[here]), 0, atol=1e-9 * np.abs(x).max()
             ):
                 raise NoBoundError("once placed, the truth no longer follows its motion model")
-        at.H[np.isnan(draw.exact[:, step])] = 0
+        at.H[missed[:, step]] = 0
         yield at
         before = x
 
 
+def _of_modes(tables: Equations, step: int, modes: Array) -> list[Array]:
+    """The matrix and the noise of each run's mode."""
+    return [each[tables.row[step]].take(modes, axis=0) for each in (tables.matrix, tables.noise)]
+
+
 def _predict(P: Array, F: Array, Q: Array) -> Array:
     """F is (group, run, n, n)."""
-    mean = F.mean(axis=1)
-    return mean @ _with_scatter(P, F, mean, Q) @ mean.mT + Q
+    P, mean = _with_scatter(P, F, Q)
+    return mean @ P @ mean.mT + Q
 
 
 def _update(P: Array, H: Array, R: Array) -> Array:
     """H is (group, run, m, n)."""
-    mean = H.mean(axis=1)
-    P = _with_scatter(P, H, mean, R)
-    S = mean @ P @ mean.mT + R
-    K = np.linalg.solve(S + _floor(_diagonal(S), 0.0), mean @ P).mT
+    P, mean = _with_scatter(P, H, R)
+    HP = mean @ P
+    S = HP @ mean.mT + R
+    S += _floor(_diagonal(S), 0.0)
+    K = (HP / S if S.shape[-1] == 1 else np.linalg.solve(S, HP)).mT
     rest = np.eye(P.shape[-1]) - K @ mean
     return rest @ P @ rest.mT + K @ R @ K.mT
 
 
-def _with_scatter(P: Array, jacobians: Array, mean: Array, noise: Array) -> Array:
-    """(P^-1 + E[D' noise^-1 D])^-1, where D is a Jacobian less their mean."""
+def _with_scatter(P: Array, jacobians: Array, noise: Array) -> tuple[Array, Array]:
+    """(P^-1 + E[D' noise^-1 D])^-1, where D is a Jacobian less their mean; and that mean."""
     groups, runs, _, n = jacobians.shape
     if runs == 1 or (jacobians == jacobians[:, :1]).all():
-        return P
-    passed_on = (jacobians @ P[:, None] * jacobians).sum(axis=-1).mean(axis=1)
+        return P, jacobians[:, 0]
+    mean, passed_on = jacobians.mean(axis=1), (jacobians @ P[:, None] * jacobians).sum(axis=-1).mean(axis=1)
     sizes = np.where(_diagonal(noise) > 0, _diagonal(noise), passed_on)
     whiten = np.linalg.inv(np.linalg.cholesky(noise + _floor(sizes, NOISE_FLOOR)))
     D = (whiten[:, None] @ (jacobians - mean[:, None])).reshape(groups, -1, n)
     P = np.linalg.solve(np.eye(n) + P @ (D.mT @ D / runs), P)
-    return (P + P.mT) / 2
+    return (P + P.mT) / 2, mean
 
 
 def _floor(variances: Array, share: float) -> Array:

@@ -35,7 +35,11 @@ def save(record: Record, folder: str | Path, extra: Callable[[Path], object] | N
             write_csv(table(record), staging / f"{table.__name__}.csv")
         arrays: dict[str, Array] = {}
         content = json.loads(record.model_dump_json(context=arrays))
-        np.savez_compressed(staging / ARRAYS, allow_pickle=False, **arrays)
+        # As `savez_compressed`, whose level takes up to three times as long and saves 2%.
+        with zipfile.ZipFile(staging / ARRAYS, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    np.save(file, array, allow_pickle=False)
         content["arrays_sha256"] = hashlib.sha256((staging / ARRAYS).read_bytes()).hexdigest()
         content["files"] = folders.files_in(staging)
         (staging / INDEX).write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
