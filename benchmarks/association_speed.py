@@ -5,7 +5,7 @@
 
 The workload has 10 targets that pass near each other, 100 scans, a detection probability of 0.9 and 20 false alarms
 a scan in a square of 500 m. Trackers start from the known targets. Times are CPU time, on blocks of runs as a study
-takes them.
+takes them. The peers keep only their latest estimates, and we write out those of every scan.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from trackeval.trackers.resolve import resolve
 
 PRESETS = ("pda-clutter", "vo-ma", "twelve-targets", "coalescence", "maneuvering-targets")
 GATE, SURVIVAL, BIRTHS, STEPS = 0.999, 0.99, 0.05, 100
+TURNS = 3  # that we and the peers take, since a machine's speed drifts. Each side's best time counts
 APART = 1_200.0  # between the middles of squares, so that a birth's gate of 558 m stays clear of the next
 P0, BIRTH_P = np.diag([4.0, 1, 4, 1]), np.diag([150.0**2, 9, 150.0**2, 9])
 
@@ -101,17 +102,17 @@ def beside_peers(python):
         paths = Path(folder, "problem.npz"), Path(folder, "found.npz")
         np.savez(paths[0], **problem, scans=padded("gnn", 125), one_target=padded("pda", 400))
         script = Path(__file__).resolve().parent / "peers" / "association_peers.py"
-        subprocess.run([python, "-I", script, *paths], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
-        found = dict(np.load(paths[1]))
+        mine, found = [], []
+        for _ in range(TURNS):
+            mine.append({method: ours(method) for method in ("pda", "gnn", "jpda", "gmphd")})
+            subprocess.run([python, "-I", script, *paths], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+            found.append(dict(np.load(paths[1])))
     heading("µs a scan", "Tracker", "Peer", "Ours", "Theirs", "Ratio", "Median gap between the last estimates")
-    mine = {method: ours(method) for method in ("pda", "gnn", "jpda", "gmphd")}
-    for name, theirs in found.items():
+    for name, last in found[0].items():
         method, peer = name.split(": ")
-        seconds, means = mine[method]
-        gap = np.median(np.abs(means[:, None] - theirs[1:].reshape(-1, 4)).max(axis=2).min(axis=1))
-        row(
-            method, peer, f"{1e6 * seconds:.3f}", f"{1e6 * theirs[0]:,.2f}", f"{theirs[0] / seconds:,.1f}", f"{gap:.0e}"
-        )
+        seconds, theirs = min(turn[method][0] for turn in mine), min(turn[name][0] for turn in found)
+        gap = np.median(np.abs(mine[0][method][1][:, None] - last[1:].reshape(-1, 4)).max(axis=2).min(axis=1))
+        row(method, peer, f"{1e6 * seconds:.3f}", f"{1e6 * theirs:,.2f}", f"{theirs / seconds:,.1f}", f"{gap:.0e}")
 
 
 def growth():

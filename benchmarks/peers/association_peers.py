@@ -371,7 +371,7 @@ def stone_soup_gmphd(scans):
 
 def timed(work, scans, runs=1):
     times = []
-    while len(times) < 100 and sum(times) < 2:
+    while len(times) < 100 and sum(times) < 1:
         started = process_time()
         means = work(scans)
         times.append(process_time() - started)
