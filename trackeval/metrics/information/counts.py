@@ -42,10 +42,11 @@ def corrected_logs(largest: int) -> Array:
 def label(rows: Array) -> Array:
     """One small whole number for each distinct column of (row, run)."""
     labels, size = np.zeros(rows.shape[1], np.int64), 1
-    for row in map(_dense, rows):
-        if size * (more := int(row.max(initial=0)) + 1) > 2**62:
-            size = int((labels := _dense(labels)).max()) + 1
-        labels, size = labels * more + row, size * more
+    for row, least, largest in zip(rows, rows.min(axis=1).tolist(), rows.max(axis=1).tolist(), strict=True):
+        numbers, more = (row - least, int(largest - least) + 1) if largest - least < 2**31 else (_dense(row), len(row))
+        if size * more > 2**62:
+            labels, size = _dense(labels), 4 * len(row)
+        labels, size = labels * more + numbers.astype(np.int64), size * more
     return _dense(labels)
 
 

@@ -24,7 +24,7 @@ ALL_STEPS_RUNS, ROTATION, STATE_ROTATION = 50_000, 4, 20
 class FilterPlan(Data):
     bias: BiasBound
     plugin: Measure  # on the first batch alone: its table grows by nearly a cell a run
-    plugin_curve: Curve
+    plugin_curve: Curve | None
     has_modes: bool
 
 
@@ -77,7 +77,7 @@ def plan(
     grid = choose(request, layout, truth)
     made = plan_on(grid, layout, alpha, truth, estimates)
     if grid.modes and grid.components:
-        made.state = plan_on(grid.model_copy(update={"modes": False}), layout, alpha, truth, estimates)
+        made.state = plan_on(grid.model_copy(update={"modes": False}), layout, alpha, truth, estimates, plain=False)
     if sweep and grid.components and not made.undefined:
         found = {label: _mi(made, made.first, label) for label in estimates}
         if any(math.isfinite(each.value) for each in found.values()):
@@ -85,8 +85,10 @@ def plan(
     return made
 
 
-def plan_on(grid: Grid, layout: Layout, alpha: float, truth: Samples, estimates: dict[str, Samples]) -> InformationPlan:
-    """For one grid alone."""
+def plan_on(
+    grid: Grid, layout: Layout, alpha: float, truth: Samples, estimates: dict[str, Samples], plain: bool = True
+) -> InformationPlan:
+    """For one grid alone. `plain` asks for the plain count too."""
     batch = Batch(grid, layout, truth)
     if reason := batch.why_undefined():
         batch.steps = []
@@ -101,7 +103,7 @@ def plan_on(grid: Grid, layout: Layout, alpha: float, truth: Samples, estimates:
     made.numbers, made.sampled, made.few = truth.steps[made.measured] + 1, len(truth.steps), batch.few
     made.entropy = batch.bias_bound(entropy, None)
     for label, estimate in estimates.items():
-        plugin, curve = _plain_count(batch, estimate, made.numbers)
+        plugin, curve = _plain_count(batch, estimate, made.numbers) if plain else (Measure(), None)
         made.filters[label] = FilterPlan(
             bias=batch.bias_bound(bits[label], estimate),
             plugin=plugin,
@@ -223,7 +225,9 @@ def finish_on(plan: InformationPlan, totals: InformationTotals, label: str) -> S
         "mi_plugin": own.plugin_curve,
         "truth_entropy": _curve(plan.numbers, totals.entropy, runs, plan.entropy.steps),
     }
-    return Scores(measures=measures, curves={n: c for n, c in curves.items() if not math.isnan(measures[n].value)})
+    return Scores(
+        measures=measures, curves={n: c for n, c in curves.items() if c and not math.isnan(measures[n].value)}
+    )
 
 
 def _ratio(plan: InformationPlan, mi: Measure, error: Measure, modes_compared: bool) -> Measure:

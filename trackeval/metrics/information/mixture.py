@@ -22,15 +22,12 @@ STARTS = (1 / 4, 1 / 32)  # a new line is tried on each of these shares of the r
 class Mixture(NamedTuple):
     odds: Array  # (line, run): the log of each line's share times its likelihood, over the tree's likelihood
     gains: Array  # (run,): the same of the whole mixture
+    gain: float  # their mean on the runs that judge the fit
 
     @property
     def half(self) -> int:
         """The runs that may be fitted. The others judge the fit."""
         return len(self.gains) // 2
-
-    @property
-    def gain(self) -> float:
-        return float(self.gains[self.half :].sum()) / (len(self.gains) - self.half)
 
     @property
     def shares(self) -> Array:
@@ -45,28 +42,32 @@ def log_chances(table: list[Array], targets: int, nats: Array, members: Array, w
     size, gathered = len(table) + 2, dict[int, Array]()
     room = space(size, len(members))[-2:]
 
-    def fit(shares: Array, runs: int, rounds: int) -> Mixture:
-        some, (lines, fitted) = members[:runs], shares.shape
-        width = -(-len(some) // HEAD) * HEAD
-        if len(some) not in gathered:
-            work = gathered[len(some)] = filled(0, size, width)
-            work[:, : len(some)] = [nats[some], np.ones(len(some)), *(row[some] for row in table)]
-        memory = filled(0, 2 * lines + 3, width)
-        start, out = memory[:lines], memory[lines:]
-        start[:, :fitted] = shares
-        expect_and_maximise(gathered[len(some)], targets, fitted, rounds, start, out, *room)
-        return Mixture(out[:lines, : len(some)], out[lines, : len(some)])
+    def fit(starts: Array, runs: int, rounds: int) -> Mixture:
+        """The best of the fits from several `Mixture.shares`."""
+        runs, (_, lines, fitted) = min(runs, len(members)), starts.shape
+        width = -(-runs // HEAD) * HEAD
+        if runs not in gathered:
+            work, some = filled(0, size, width), members[:runs]
+            work[0, :runs], work[1, :runs], gathered[runs] = nats[some], 1, work
+            for place, row in enumerate(table, 2):
+                work[place, :runs] = row[some]
+        memory = filled(0, len(starts), 2 * lines + 3, width)
+        memory[:, :lines, :fitted] = starts
+        for each in memory:
+            expect_and_maximise(gathered[runs], targets, fitted, rounds, each[:lines], each[lines:], *room)
+        gains = memory[:, 2 * lines, runs // 2 : runs].sum(axis=1) / (runs - runs // 2)
+        out = memory[best := gains.argmax(), lines:, :runs]
+        return Mixture(out[:lines], out[lines], gains.item(best))
 
     def with_new_line(shares: Array, costs: Array, runs: int, rounds: int) -> Mixture:
-        ordered = np.sort(costs)
-        starts = (costs[None] > ordered[int(len(costs) * (1 - each))] for each in STARTS)
-        return max((fit(np.concat([shares * ~own, own]), runs, rounds) for own in starts), key=lambda each: each.gain)
+        own = costs > np.sort(costs)[[int(len(costs) * (1 - each)) for each in STARTS], None, None]
+        return fit(np.concat([shares * ~own, own], axis=1), runs, rounds)
 
     few = min(max(512, 96 * targets), len(members) // 2)
     best = with_new_line(np.ones((1, few)), nats[members[:few]], 2 * few, ROUNDS)
     if not best.gain > worth / 4:  # as for most data, which this quick look spares the rest
         return None
-    best = fit(fit(best.shares, 8 * few, 1).shares, 8 * few, 2 * ROUNDS)
+    best = fit(fit(best.shares[None], 8 * few, 1).shares[None], 8 * few, 2 * ROUNDS)
     if not best.gain > worth / 2:
         return None
     while len(best.odds) < MOST_LINES:
@@ -75,5 +76,5 @@ def log_chances(table: list[Array], targets: int, nats: Array, members: Array, w
         if not more.gain > best.gain + worth / 2:
             break
         best = more
-    odds = fit(best.shares, len(members), 1).odds
+    odds = fit(best.shares[None], len(members), 1).odds
     return odds - np.logaddexp.reduce(odds)
