@@ -11,7 +11,7 @@ from threading import get_ident
 
 import numpy as np
 
-from trackeval.data import Array
+from trackeval.data import BATCH, Array
 from trackeval.kernels.along import Numbers, dot, filled, integers, numbers, row, rows, subtract
 from trackeval.kernels.arrays import vector
 from trackeval.kernels.entropy.cuts import EVIDENCE, LONG_HEAD, best_cut, untested_cut, widest_gap
@@ -38,8 +38,8 @@ _STACK_LANES = DEPTH // WIDTH + 1
 
 
 def space(size: int, runs: int) -> tuple[Array, ...]:
-    """The last arguments of `code`, for up to so many rows. A thread uses its own again and again."""
-    return _space(-(-size // 8) * 8, -(-runs // HEAD) * HEAD, get_ident())
+    """The last arguments of `code`, for up to so many rows. Up to a batch's size, a thread uses its own again."""
+    return (_space if runs <= BATCH else _space.__wrapped__)(-(-size // 8) * 8, -(-runs // HEAD) * HEAD, get_ident())
 
 
 @lru_cache(maxsize=16)

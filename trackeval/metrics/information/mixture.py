@@ -40,7 +40,7 @@ def log_chances(table: list[Array], targets: int, nats: Array, members: Array, w
     The last `targets` rows of `table` are predicted from the others. `nats` is what the tree's code takes for them.
     """
     size, gathered = len(table) + 2, dict[int, Array]()
-    room = space(size, len(members))[-2:]
+    room = space(size, 0)[-2:]
 
     def fit(starts: Array, runs: int, rounds: int) -> Mixture:
         """The best of the fits from several `Mixture.shares`."""
