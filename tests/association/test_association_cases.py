@@ -100,6 +100,19 @@ def test_one_known_target_without_clutter_is_the_imm(tracker):
     np.testing.assert_allclose(found.mean.reshape(5, -1, 4), trackeval.track(alone, z, "imm").mean, atol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["imm-pda", "gpb2-pda", "gpb1-nn", "imm-jpda"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_mode_that_cannot_occur_does_not_widen_the_gate(family, place):
+    make = many if family == "imm-jpda" else scene
+    alone, modes, chances = make(rate=10), [CV, CV], np.eye(2)[1 - place].tolist()
+    modes[place] = CV | {"name": "never", "q": 50.0}
+    prior = {"variances": [30, 1, 30, 1], "modes": chances}
+    both = make(rate=10, modes=modes, transition=[chances] * 2, prior=prior)
+    scans = trackeval.simulate(alone, runs=20).scans
+    right = trackeval.track(alone, scans, family.partition("-")[2])
+    np.testing.assert_allclose(trackeval.track(both, scans, family).mean, right.mean, atol=1e-9)
+
+
 def test_nearest_neighbour_takes_the_nearest_in_the_gate():
     scenario = scene(modes=[STILL], prior={"variances": [3, 1, 3, 1]})
     found = trackeval.track(scenario, scans_of([[[4, 0], [0, -2], [3, 3]], [[30, 0]], []]), "nn")

@@ -184,7 +184,7 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                     for k in range(count):
                         get(bank, k, x, P)
                         project(sensors, points, step, rules.rows[sensor], rules.rows[sensor + 1], x, P, projected, k)
-                    peak = widest(projected, count, centre, S)
+                    peak = widest(projected, bank.weight, count, centre, S)
                     frame, apart = (run * steps + step) * sensor_count + sensor, steps * sensor_count
                     _find(bounds, frame, apart, runs - run, z, angles, centre, S, rules.threshold[sensor], space)
                     miss, most = _weigh(rules, sensor, z, angles, bank, projected, centre, S, peak, space)

@@ -6,7 +6,7 @@ Arrays are (track, component, ...). Component k follows the mode k % modes.
 
 from collections.abc import Callable
 from functools import cache
-from math import nan
+from math import inf, nan
 from typing import NamedTuple
 
 from trackeval.data import Array
@@ -16,7 +16,7 @@ from trackeval.kernels.elementary import wrap
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.kalman import gain, log_likelihood, omit_missed, update_covariance
 from trackeval.kernels.lanes import WIDTH, Lanes, inlined, where
-from trackeval.kernels.rows import get_rows, put_rows, rows_from, scatter
+from trackeval.kernels.rows import gather, get_rows, put_rows, rows_from, scatter
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.specialise import specialised
 from trackeval.kernels.step import linearise, predict
@@ -33,7 +33,7 @@ class Projected(NamedTuple):
 
 
 def projected_space(count: int, n: int, m: int) -> Array:
-    return workspace(len(Projected._fields), count * max(n, m) ** 2)
+    return workspace(len(Projected._fields) + 1, count * max(n, m) ** 2)
 
 
 @inlined
@@ -73,13 +73,13 @@ def project(
 
 
 @inlined
-def widest(projected: Projected, count: int, centre: Vector, S: Matrix) -> Lanes:
-    """The gate of the widest component serves them all. Gives its peak, or NaN if any is."""
-    peak = projected.peak[0]
+def widest(projected: Projected, probability: Vector, count: int, centre: Vector, S: Matrix) -> Lanes:
+    """Of the components that can occur, the gate of the widest serves them all. Gives its peak, or NaN if any is."""
+    peak = where(probability[0] > 0, 0.0, inf) + projected.peak[0]
     copy_matrix(as_row(projected.expected[0]), as_row(centre))
     copy_matrix(projected.S[0], S)
     for k in range(1, count):
-        wider = projected.peak[k] < peak
+        wider = (probability[k] > 0) & (projected.peak[k] < peak)
         peak = where(wider, projected.peak[k], peak) + 0 * projected.peak[k]
         for a in range(len(centre)):
             centre[a] = where(wider, projected.expected[k, a], centre[a])
@@ -111,11 +111,11 @@ def prediction(n: int, *compiled_in: str) -> Callable[..., None]:
 def projection(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     def project_all(
         sensors: Equations, points: SigmaPoints | None, step: int, low: int, high: int, space: Array,
-        mean: Array, covariance: Array, out: tuple[Array, ...], gates: tuple[Array, Array, Array],
+        probability: Array, mean: Array, covariance: Array, out: tuple[Array, ...], gates: tuple[Array, Array, Array],
     ) -> None:  # fmt: skip
         """`out` takes the fields of `Projected`, and `gates` the centre, S and peak of the `widest` of several."""
         x, P, centre, S, (tracks, count, _) = vector(n), matrix(n, n), vector(m), matrix(m, m), mean.shape
-        projected = projected_in(space, x, centre)
+        projected, chances = projected_in(space, x, centre), view(space[-1], 0.0)
         for first in range(0, tracks, WIDTH):
             track = rows_from(first, tracks)
             for k in range(count):
@@ -129,7 +129,9 @@ def projection(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                 put_rows(out[3], rows, projected.gain[k])
                 put_rows(out[4], rows, projected.corrected[k])
             if count > 1:
-                scatter(gates[2], track, widest(projected, count, centre, S))
+                for k in range(count):
+                    chances[k] = gather(probability, track * count + k)
+                scatter(gates[2], track, widest(projected, chances, count, centre, S))
                 put_rows(gates[0], track, centre)
                 put_rows(gates[1], track, S)
 

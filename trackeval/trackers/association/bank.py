@@ -201,7 +201,7 @@ class Filtering:
         gain, corrected = np.empty((rows, count, n, m)), np.empty((rows, count, n, n))
         out = expected, S, peak, gain, corrected
         gates = out[:3] if count == 1 else (np.empty((rows, m)), np.empty((rows, m, m)), np.empty(rows))
-        given = scan.step, own.start, own.stop, self._projected, bank.mean, bank.covariance
+        given = scan.step, own.start, own.stop, self._projected, *bank.mixtures
         self._project(self._sensors, self._points, *given, out, gates)
         if not isfinite(gates[2].sum()):  # such a track gates nothing, and would die without a word
             self.failed[bank.run[~np.isfinite(gates[2])]] = True
