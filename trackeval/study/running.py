@@ -55,8 +55,8 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     # A brief study's further work starts at once, since it needs no progress shown or saved.
     at_once = study.brief and workers.count > 1 and not workers.cluster
     further = Execution(study, workers) if at_once else execution
-    jobs: list[Any] = [partial(run_on, further), partial(references, study), partial(swept, further, {})]
-    extra_runs, bounded, sweep = map(threads.beside, jobs) if at_once else jobs
+    jobs: list[Any] = [partial(run_on, further), partial(swept, further, {}), partial(references, study)]
+    extra_runs, sweep, bounded = map(threads.beside, jobs) if at_once else jobs
     record.cross_checks = cross_checks(study)
     list(compiling)
     on_progress("Compiling", 1, 1)
