@@ -10,20 +10,7 @@ from numba.core import cgutils
 from trackeval.data import Array
 from trackeval.kernels.across import sum_of
 from trackeval.kernels.arrays import FixedType, Vector, aligned
-from trackeval.kernels.lanes import (
-    INTEGERS,
-    VECTOR,
-    WIDTH,
-    Lanes,
-    inlined,
-    intrinsic,
-    lanes,
-    maximum,
-    minimum,
-    rint,
-    spread,
-    where,
-)
+from trackeval.kernels.lanes import INTEGERS, VECTOR, WIDTH, inlined, intrinsic, lanes, maximum, minimum, spread
 
 # For annotations: a row as plain numbers, one for each run.
 Numbers = Any
@@ -90,11 +77,6 @@ def leading_bits(typing: Any, x: Any, dropped: Any) -> Any:
         return builder.sitofp(builder.trunc(bits, _WORDS), VECTOR)
 
     return (lanes(lanes, dropped), emit) if isinstance(dropped, types.IntegerLiteral) else None
-
-
-@inlined
-def floor(x: Lanes) -> Lanes:
-    return rint(x) - where(rint(x) > x, 1.0, 0.0)
 
 
 @inlined

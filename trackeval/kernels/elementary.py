@@ -108,6 +108,11 @@ def atan2(y: Lanes, x: Lanes) -> Lanes:
 
 
 @inlined
+def floor(x: Lanes) -> Lanes:
+    return rint(x) - where(rint(x) > x, 1.0, 0.0)
+
+
+@inlined
 def wrap(angle: Lanes) -> Lanes:
     """Into [-π, π]."""
     return angle - 2 * pi * rint(angle * (1 / (2 * pi)))
@@ -143,7 +148,7 @@ FORMULA_FUNCTIONS: dict[str, Any] = {
     "log": log,
     "sqrt": sqrt,
     "tanh": inlined(lambda x: 1 - 2 / (_any_exp(2 * x) + 1)),
-    "floor": inlined(lambda x: rint(x) - where(rint(x) > x, 1.0, 0.0)),
+    "floor": floor,
     "power": _power,
     "whole_power": _whole_power,
     "where": where,

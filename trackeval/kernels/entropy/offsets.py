@@ -10,8 +10,9 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.kernels.across import largest_of
-from trackeval.kernels.along import floor, numbers
+from trackeval.kernels.along import numbers
 from trackeval.kernels.arrays import Vector, vector
+from trackeval.kernels.elementary import floor
 from trackeval.kernels.entropy.line import lanes_for
 from trackeval.kernels.lanes import WIDTH, maximum, routine, spread, where
 

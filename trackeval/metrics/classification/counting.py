@@ -5,8 +5,9 @@ from math import inf, nan
 
 from trackeval.data import GROUPS, Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.along import add_one, floor, numbers, row, single_fourth_root
+from trackeval.kernels.along import add_one, numbers, row, single_fourth_root
 from trackeval.kernels.arrays import load
+from trackeval.kernels.elementary import floor
 from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, spread, where
 from trackeval.kernels.specialise import specialised
 
