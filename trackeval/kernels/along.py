@@ -9,12 +9,13 @@ from numba.core import cgutils
 
 from trackeval.data import Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.arrays import FixedType, Vector, aligned
-from trackeval.kernels.lanes import INTEGERS, VECTOR, WIDTH, inlined, intrinsic, lanes, maximum, minimum, spread
+from trackeval.kernels.arrays import FixedType, Vector, aligned, emit_prefetch, load
+from trackeval.kernels.lanes import INTEGERS, VECTOR, WIDTH, Lanes, inlined, intrinsic, lanes, maximum, minimum, spread
 
 # For annotations: a row as plain numbers, one for each run.
 Numbers = Any
 
+INDEX = 2.0**52  # added to a small whole number, it leaves that number in the lowest bits
 _WORDS = ir.VectorType(cgutils.int32_t, WIDTH)
 
 
@@ -42,6 +43,26 @@ def row(typing: Any, array: Any, index: Any) -> Any:
 
     several = isinstance(index, types.BaseTuple)
     return FixedType((0,))(array, index), emit
+
+
+@intrinsic
+def prefetch_next_step(typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        made = context.make_array(array)(context, builder, values[0])
+        here = cgutils.get_item_pointer(context, builder, array, made, cgutils.unpack_tuple(builder, values[1]))
+        later = cgutils.pointer_add(builder, here, builder.extract_value(made.strides, 0))
+        for half in (0, 4 * WIDTH):
+            emit_prefetch(builder, cgutils.pointer_add(builder, later, half), 0)
+        return context.get_dummy_value()
+
+    return types.none(array, types.UniTuple(types.intp, len(index))), emit
+
+
+@inlined
+def streamed(array: Array, index: tuple[int, ...]) -> Lanes:
+    """`load`, for a pass over (step, ..., run) that works too long on each for the processor to fetch ahead."""
+    prefetch_next_step(array, index)
+    return load(array, index)
 
 
 def _as_plain(kind: types.Type) -> Any:
@@ -89,9 +110,9 @@ def dot(a: Vector, b: Vector, count: int) -> float:
 
 @inlined
 def add_one(table: Array, cells: Vector, runs: int) -> None:
-    """To each run's cell. Call it after the loop that works them out, or the processor waits for each."""
+    """To each run's cell, as INDEX plus its number. Work them all out first, or the processor waits for each."""
     for run in range(runs):
-        table[np.uint32(numbers(cells)[run])] += 1
+        table[np.uint32(integers(cells)[run])] += 1
 
 
 @inlined

@@ -10,7 +10,17 @@ from functools import partial
 
 from trackeval.data import GROUPS, Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.along import add_one, dot, leading_bits, numbers, row, subtract
+from trackeval.kernels.along import (
+    INDEX,
+    add_one,
+    dot,
+    leading_bits,
+    numbers,
+    prefetch_next_step,
+    row,
+    streamed,
+    subtract,
+)
 from trackeval.kernels.arrays import load, store
 from trackeval.kernels.elementary import log
 from trackeval.kernels.lanes import WIDTH, Lanes, exponent, inlined, maximum, minimum, power_of_two, spread, sqrt, where
@@ -37,6 +47,12 @@ def _times(product: Lanes, octaves: Lanes, factor: Lanes) -> tuple[Lanes, Lanes]
     return product * factor * power_of_two(-more), octaves + more
 
 
+@inlined
+def _put(out: Array, index: tuple[int, ...], value: Lanes) -> None:
+    prefetch_next_step(out, index)
+    store(out, index, value)
+
+
 @partial(specialised, inputs=2)
 def normalise(errors: Array, covariance: Array, draw: bool, space: Array, out: Array) -> None:
     """Into `out` go the errors, e' P^-1 e and ln sqrt(det P), through P = L D L'. The second is NaN if P is singular.
@@ -49,10 +65,14 @@ def normalise(errors: Array, covariance: Array, draw: bool, space: Array, out: A
         for run in range(0, runs, WIDTH):
             nees, octaves, volume = spread(0.0), spread(0.0), spread(1.0)
             for i in range(size):
-                lower, error, variance = row(space, i), load(errors, (k, i, run)), load(covariance, (k, i, i, run))
+                lower, error, variance = (
+                    row(space, i),
+                    streamed(errors, (k, i, run)),
+                    streamed(covariance, (k, i, i, run)),
+                )
                 pivot, explained = variance, spread(0.0)
                 for j in range(i):
-                    rest, earlier = load(covariance, (k, j, i, run)), row(space, j)
+                    rest, earlier = streamed(covariance, (k, j, i, run)), row(space, j)
                     for m in range(j):
                         rest -= scaled[m] * earlier[m]
                     scaled[j], lower[j] = rest, rest * inverse[j]
@@ -61,10 +81,10 @@ def normalise(errors: Array, covariance: Array, draw: bool, space: Array, out: A
                 pivot = where(pivot > SINGULAR * variance, pivot, math.nan)
                 inverse[i], white[i] = 1 / pivot, error * sqrt(pivot) if draw else error - explained
                 nees += white[i] * inverse[i] * white[i]
-                store(out, (k, i, run), white[i] + explained if draw else error)
+                _put(out, (k, i, run), white[i] + explained if draw else error)
                 volume, octaves = _times(volume, octaves, _bounded(pivot))
-            store(out, (k, size, run), nees)
-            store(out, (k, size + 1, run), (log(volume) + octaves * math.log(2)) / 2)
+            _put(out, (k, size, run), nees)
+            _put(out, (k, size + 1, run), (log(volume) + octaves * math.log(2)) / 2)
 
 
 @_kernel
@@ -106,7 +126,7 @@ def add_lengths(chunk: Array, members: Array, by_run: Array, runs: int, histogra
             inverses[i] += where(counted[i] > 0, 1 / length, 0.0)
             product[i], octaves[i] = _times(product[i], octaves[i], where(square > 0, _bounded(square), 1.0))
             least, largest = minimum(where(square < SMALLEST, math.inf, square), least), maximum(square, largest)
-            latest[i] = leading_bits(square, SHIFT) * GROUPS + groups[i]
+            latest[i] = leading_bits(square, SHIFT) * GROUPS + groups[i] + INDEX
         row(by_run, 5)[0], row(by_run, 6)[0] = least, largest
         add_one(histogram, latest, runs)
 
@@ -180,7 +200,7 @@ def add_innovations(innovation: Array, likelihood: Array, inside: Array, by_run:
             numbers(now_inside)[run] = inside[k, run]
         for i in range(by_run.shape[1] // WIDTH):
             for a in range(innovation.shape[1]):
-                now, before = load(innovation, (k, a, i * WIDTH)), load(innovation, (k - (k > 0), a, i * WIDTH))
+                now, before = streamed(innovation, (k, a, i * WIDTH)), load(innovation, (k - (k > 0), a, i * WIDTH))
                 seen = (now_inside[i] > 0) & (now == now)
                 pair = seen & (was_inside[i] > 0) & (before == before)
                 row(by_run, 0)[i] += where(seen, now * now, 0.0)
@@ -188,7 +208,7 @@ def add_innovations(innovation: Array, likelihood: Array, inside: Array, by_run:
                 row(by_run, 2)[i] += where(pair, now * before, 0.0)
                 row(by_run, 3)[i] += where(pair, (now * now + before * before) / 2, 0.0)
             if likelihood.shape[1]:
-                logarithm = where(now_inside[i] > 0, load(likelihood, (k, 0, i * WIDTH)), 0.0)
+                logarithm = where(now_inside[i] > 0, streamed(likelihood, (k, 0, i * WIDTH)), 0.0)
                 row(by_run, 4)[i] += logarithm
                 row(by_run, 5)[i] += where(logarithm == 0, 0.0, 1.0)
             was_inside[i] = now_inside[i]

@@ -5,7 +5,7 @@ from math import inf, nan
 
 from trackeval.data import GROUPS, Array
 from trackeval.kernels.across import sum_of
-from trackeval.kernels.along import add_one, numbers, row, single_fourth_root
+from trackeval.kernels.along import INDEX, add_one, numbers, row, single_fourth_root, streamed
 from trackeval.kernels.arrays import load
 from trackeval.kernels.elementary import floor
 from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, spread, where
@@ -49,9 +49,9 @@ def count(
         wrong = answered = spread(0.0)
         for i in range(given.shape[1] // WIDTH):
             true, inside, group = latest[i], window[i], groups[i]
-            best, called = where(abs(load(mean, (k, i * WIDTH))) < inf, -1.0, nan), spread(0.0)
+            best, called = where(abs(streamed(mean, (k, i * WIDTH))) < inf, -1.0, nan), spread(0.0)
             for m in range(len(named)):
-                p = load(probabilities, (k, m, i * WIDTH))
+                p = streamed(probabilities, (k, m, i * WIDTH))
                 called, best = where(p > best, named[m], called), where(p == p, maximum(p, best), nan)
             called = where(best > 0, called, none)
             missed, judged = where(called == true, 0.0, 1.0), (true >= 0) & (best > 0)
@@ -65,14 +65,15 @@ def count(
             row(by_run, 2)[i] += waits - waits * missed
             row(by_run, 3)[i] = waits * missed
 
-            row(cells, 0)[i] = where(judged, inside * (1 + missed * LEVELS + _level(best)), 0.0)
-            row(cells, 1)[i] = where(true >= 0, inside * (confusion + (group * none + true) * (none + 1) + called), 0.0)
+            row(cells, 0)[i] = INDEX + where(judged, inside * (1 + missed * LEVELS + _level(best)), 0.0)
+            cell = confusion + (group * none + true) * (none + 1) + called
+            row(cells, 1)[i] = INDEX + where(true >= 0, inside * cell, 0.0)
             for c in range(len(ranked)):
                 cell = scores + ((group * len(ranked) + c) * 2 + where(true == ranked[c], 1.0, 0.0)) * LEVELS
                 for m in range(len(named)):
                     if named[m] == ranked[c]:  # a mode that the tracker lacks stays at probability 0
                         cell += _level(load(probabilities, (k, m, i * WIDTH)))
-                row(cells, 2 + c)[i] = where(judged, inside * cell, 0.0)
+                row(cells, 2 + c)[i] = INDEX + where(judged, inside * cell, 0.0)
         by_step[k, 0], by_step[k, 1] = sum_of(wrong), sum_of(answered)
         for table in range(len(cells)):
             add_one(counts, row(cells, table), runs)
