@@ -100,6 +100,7 @@ def cells(values: Array, widths: Array) -> Array:
     return np.floor(boxes, out=boxes)
 
 
+@np.errstate(invalid="ignore")
 def cells_round(angles: Array, width: float, period: float, centre: float) -> Array:
     """Cells of a circle, numbered from the side opposite `centre`, so that angles near it get numbers in a row."""
     count = 2 * math.ceil(period / 2 / width - EDGE_TOLERANCE)
