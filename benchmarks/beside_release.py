@@ -1,7 +1,7 @@
 """Times whole jobs beside another checkout, such as the last release. The two take turns.
 
     git worktree add ../released 96dac96
-    python benchmarks/beside_release.py ../released [commands] [new_seeds] [compare] [first] [million]
+    python benchmarks/beside_release.py ../released [commands] [new_inputs] [compare] [first] [million]
 
 Run it on an idle machine. Each time is the least of its rounds, after one that compiles.
 """
@@ -15,6 +15,7 @@ import tempfile
 from functools import partial
 from itertools import count
 from pathlib import Path
+from random import random
 
 from timing import best, command, heading, row
 
@@ -31,7 +32,6 @@ for seed in (1, int(sys.argv[1])):
     trackeval.compare("example5", runs=100, seed=seed)
 print(time.perf_counter() - started)
 """
-# A cross-check that passed is remembered, so only a seed that was never used has it made again.
 NEW_SEEDS = count(int.from_bytes(os.urandom(4)))
 
 
@@ -50,12 +50,18 @@ def commands():
         in_turns(f"`{words}`", partial(run, words))
 
 
-def new_seeds():
-    def seconds(words, checkout):
-        return run(f"{words} --seed {next(NEW_SEEDS)}", checkout)
+def new_inputs():
+    """A cross-check that passed is remembered. A scenario that was never run has it made again."""
 
-    for words in (COMMANDS[1], "sweep example5 --parameter stay --values 0.7,0.8,0.9,0.95 --runs 1000"):
-        in_turns(f"`{words}`, with a new seed", partial(seconds, words))
+    def seconds(words, checkout):
+        return run(words.format(seed=next(NEW_SEEDS), stay=f"{0.9 + 1e-3 * random():.10f}"), checkout)
+
+    for title, words in {
+        "`--runs 100` with a new seed": "run example5 --runs 100 --seed {seed}",
+        "`--runs 100` on a new scenario": "run example5 --runs 100 --set stay={stay}",
+        "A `sweep` of four new scenarios": "sweep example5 --parameter stay --values {stay},{stay}1,{stay}2,{stay}3",
+    }.items():
+        in_turns(title, partial(seconds, words + " --runs 1000" * words.startswith("sweep")))
 
 
 def compare():
@@ -97,7 +103,7 @@ def million():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, new_seeds, compare, first, million)}
+    parts = {part.__name__: part for part in (commands, new_inputs, compare, first, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -8,6 +8,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 import trackeval
+from trackeval.trackers import compiled
 
 RULES = ["ekf", "ukf", "ckf"]
 
@@ -104,6 +105,18 @@ def test_the_update_is_accurate_however_large_the_prior(times_R):
     exactly = np.vectorize(Fraction)
     P = exactly(document["prior"]["covariance"]) + exactly(document["modes"][0]["Q"])
     np.testing.assert_allclose(found, (P - np.outer(P[0], P[0]) / (P[0, 0] + 1)).astype(float), rtol=1e-12)
+
+
+@pytest.mark.parametrize("filter", ["imm", "gpb2", "mht16", "rbpf8"])
+def test_long_runs_on_two_lanes_are_those_on_all_lanes(filter, monkeypatch):
+    z = trackeval.simulate("example5", 3).measurements
+    z[1, 20:120] = np.nan
+    monkeypatch.setattr(compiled, "_LONG", z.shape[1])
+    wide = trackeval.track("example5", z, filter, diagnostics=True)
+    for runs in (1, 2):
+        narrow = trackeval.track("example5", z[:runs], filter, diagnostics=True)
+        for name in ("mean", "covariance", "mode_probabilities", "log_likelihood", "innovation"):
+            np.testing.assert_allclose(getattr(narrow, name), getattr(wide, name)[:runs], rtol=1e-11, atol=1e-11)
 
 
 def test_a_run_that_needs_josephs_form_changes_no_bit_of_its_neighbours():

@@ -7,20 +7,20 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from trackeval.kernels.lanes import WIDTH, intrinsic, lanes, mask
+from trackeval.kernels.lanes import intrinsic
 
 
 def _folded(combine: Callable[..., Any]) -> Callable[..., float]:
     """Halves are combined in a fixed order, so that every processor rounds alike."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value, width = values[0], WIDTH
+        value, width = values[0], values[0].type.count
         while width := width // 2:
             halves = (ir.VectorType(cgutils.int32_t, width)(list(range(at, at + width))) for at in (0, width))
             value = combine(builder, *(builder.shuffle_vector(value, value, half) for half in halves))
         return builder.extract_element(value, cgutils.int32_t(0))
 
-    return intrinsic(lambda typing, x: (types.float64(lanes), emit))
+    return intrinsic(lambda typing, x: (types.float64(x), emit))
 
 
 sum_of = _folded(lambda builder, a, b: builder.fadd(a, b))
@@ -33,6 +33,6 @@ def anywhere(typing: Any, condition: Any) -> Any:
     """Whether it holds in any lane. Use it only to skip work that would change no lane, or runs sway each other."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(WIDTH)))
+        return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(condition.width)))
 
-    return types.boolean(mask), emit
+    return types.boolean(condition), emit

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from trackeval.data import Array
-from trackeval.kernels.lanes import VECTOR, WIDTH, intrinsic, lanes
+from trackeval.kernels.lanes import WIDTH, Lanes, LanesType, intrinsic, lanes, new_lanes
 
 # For annotations.
 Vector = Any
@@ -49,9 +49,17 @@ def for_sigma_points(n: int, columns: int) -> Matrix:
     """A `matrix` of 2n + 1 rows. Numba forgets that a size is known once it is used in a sum."""
 
 
+def view(buffer: Array, like: Any) -> Any:
+    """A `workspace` as any number of items shaped `like` this number, vector or matrix."""
+
+
+def load(array: Array, index: tuple[int, ...]) -> Lanes:
+    """A run for each lane, from `array[index]` on, with any strides. Past the last run, that one repeats."""
+
+
 def _fixed(*sizes: Any) -> FixedType | None:
     known = all(isinstance(size, types.IntegerLiteral) for size in sizes)
-    return FixedType(tuple(size.literal_value for size in sizes)) if known else None
+    return FixedType(tuple(size.literal_value for size in sizes), new_lanes.get()) if known else None
 
 
 type_callable(vector)(lambda context: lambda size: _fixed(size))
@@ -59,6 +67,8 @@ type_callable(matrix)(lambda context: lambda rows, columns: _fixed(rows, columns
 type_callable(for_sigma_points)(
     lambda context: lambda n, columns: _fixed(types.literal(2 * n.literal_value + 1), columns) if _fixed(n) else None
 )
+type_callable(view)(lambda context: lambda buffer, like: FixedType((0, *getattr(like, "shape", ())), new_lanes.get()))
+type_callable(load)(lambda context: lambda array, index: new_lanes.get() if array.dtype == types.float64 else None)
 type_callable(len)(lambda context: lambda a: types.literal(a.shape[0]) if isinstance(a, FixedType) else None)
 
 
@@ -66,9 +76,10 @@ type_callable(len)(lambda context: lambda a: types.literal(a.shape[0]) if isinst
 @lower_builtin(matrix, types.Integer, types.Integer)
 @lower_builtin(for_sigma_points, types.Integer, types.Integer)
 def _allocate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer = context.get_value_type(signature.return_type)
     with builder.goto_entry_block():
-        storage = builder.alloca(ir.ArrayType(VECTOR, prod(signature.return_type.shape)))
-    return builder.bitcast(storage, VECTOR.as_pointer())
+        storage = builder.alloca(ir.ArrayType(pointer.pointee, prod(signature.return_type.shape)))
+    return builder.bitcast(storage, pointer)
 
 
 @lower_builtin(len, FixedType)
@@ -83,21 +94,17 @@ def aligned(*shape: int) -> Array:
     return raw[start : start + prod(shape)].reshape(shape)
 
 
-def workspace(*shape: int) -> Array:
+def workspace(*shape: int, width: int = WIDTH) -> Array:
     """Room for lanes outside the stack."""
-    room = aligned(*shape, WIDTH)
+    room = aligned(*shape, width)
     room.fill(0)
     return room
 
 
-@intrinsic
-def view(typing: Any, buffer: Any, like: Any) -> Any:
-    """A `workspace` as any number of items shaped `like` this number, vector or matrix."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(context.make_array(buffer)(context, builder, values[0]).data, VECTOR.as_pointer())
-
-    return FixedType((0, *getattr(like, "shape", ())))(buffer, like), emit
+@lower_builtin(view, types.Array, types.Any)
+def _view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(start, context.get_value_type(signature.return_type))
 
 
 @intrinsic
@@ -116,7 +123,7 @@ def entry(typing: Any, table: Any, row: Any, column: Any, like: Any) -> Any:
 @intrinsic
 def as_row(typing: Any, x: Any) -> Any:
     """A vector as a matrix of one row."""
-    return FixedType((1, *x.shape))(x), lambda context, builder, signature, values: values[0]
+    return FixedType((1, *x.shape), x.item)(x), lambda context, builder, signature, values: values[0]
 
 
 def _parts(index: Any) -> tuple[types.Type, ...]:
@@ -144,20 +151,20 @@ def _places(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
     (array, index), pointer = signature.args[:2], values[0]
     parts = cgutils.unpack_tuple(builder, values[1]) if isinstance(index, types.BaseTuple) else [values[1]]
     for axis, (kind, part) in enumerate(zip(_parts(index), parts, strict=True)):
-        if kind != lanes:
+        if not isinstance(kind, LanesType):
             offset = builder.mul(context.cast(builder, part, kind, types.intp), _INDEX(prod(array.shape[axis + 1 :])))
             pointer = builder.gep(pointer, [offset], inbounds=True)
-    if _parts(index)[0] != lanes:
+    if not isinstance(_parts(index)[0], LanesType):
         return [pointer]
-    whole = ir.VectorType(cgutils.int32_t, WIDTH)
-    offsets = builder.mul(builder.fptosi(parts[0], whole), whole([WIDTH * prod(array.shape[1:])] * WIDTH))
-    offsets = builder.add(offsets, whole(list(range(WIDTH))))
+    whole, each = ir.VectorType(cgutils.int32_t, array.item.width), list(range(array.item.width))
+    offsets = builder.mul(builder.fptosi(parts[0], whole), whole(len(each) * prod(array.shape[1:])))
+    offsets = builder.add(offsets, whole(each))
     numbers = builder.bitcast(pointer, _DOUBLE.as_pointer())
-    return [builder.gep(numbers, [builder.extract_element(offsets, _INDEX(lane))]) for lane in range(WIDTH)]
+    return [builder.gep(numbers, [builder.extract_element(offsets, _INDEX(lane))]) for lane in each]
 
 
 def _gathered(builder: Any, places: list[Any]) -> Any:
-    value = VECTOR(None)
+    value = ir.VectorType(_DOUBLE, len(places))(None)
     for lane, place in enumerate(places):
         value = builder.insert_element(value, builder.load(place), _INDEX(lane))
     return value
@@ -173,10 +180,8 @@ def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @lower_builtin(operator.setitem, FixedType, types.Any, types.Any)
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value, places = (
-        context.cast(builder, values[2], signature.args[2], lanes),
-        _places(context, builder, signature, values),
-    )
+    value = context.cast(builder, values[2], signature.args[2], signature.args[0].item)
+    places = _places(context, builder, signature, values)
     for lane, place in enumerate(places):
         builder.store(value if len(places) == 1 else builder.extract_element(value, _INDEX(lane)), place)
     return context.get_dummy_value()
@@ -198,52 +203,49 @@ def emit_prefetch(builder: Any, pointer: Any, to_write: int) -> None:
     builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(cgutils.int32_t, (to_write, 3, 1))])
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """WIDTH runs from `array[index]` on, with any strides. Past the last run, that one repeats."""
+@lower_builtin(load, types.Array, types.BaseTuple)
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    (pointer, stride, left), kind = _row(context, builder, signature, values), signature.return_type
+    value, last = cgutils.alloca_once(builder, context.get_value_type(kind)), builder.sub(left, _INDEX(1))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, stride, left = _row(context, builder, signature, values)
-        value, last = cgutils.alloca_once(builder, VECTOR), builder.sub(left, _INDEX(1))
+    def place(run: Any) -> Any:
+        return cgutils.pointer_add(builder, pointer, builder.mul(run, stride))
 
-        def place(run: Any) -> Any:
-            return cgutils.pointer_add(builder, pointer, builder.mul(run, stride))
-
-        with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
-            with whole, builder.if_else(builder.icmp_signed("==", stride, _INDEX(8))) as (adjacent, apart):
-                with adjacent:
-                    builder.store(builder.load(builder.bitcast(pointer, VECTOR.as_pointer()), align=8), value)
-                with apart:
-                    builder.store(_gathered(builder, [place(_INDEX(lane)) for lane in range(WIDTH)]), value)
-                    turn = builder.and_(builder.lshr(builder.ptrtoint(pointer, _INDEX), _INDEX(3)), _INDEX(7))
-                    for lane in range(0, WIDTH, 8):
-                        emit_prefetch(builder, builder.gep(place(builder.add(turn, _INDEX(lane))), [_INDEX(16)]), 0)
-            with part:
-                builder.store(context.cast(builder, builder.load(place(last)), types.float64, lanes), value)
-                with cgutils.for_range(builder, last) as loop:
-                    number = builder.load(place(loop.index))
-                    builder.store(builder.insert_element(builder.load(value), number, loop.index), value)
-        return builder.load(value)
-
-    return (lanes(array, index), emit) if array.dtype == types.float64 else None
+    with builder.if_else(builder.icmp_signed(">=", left, _INDEX(kind.width)), likely=True) as (whole, part):
+        with whole, builder.if_else(builder.icmp_signed("==", stride, _INDEX(8))) as (adjacent, apart):
+            with adjacent:
+                builder.store(builder.load(builder.bitcast(pointer, value.type), align=8), value)
+            with apart:
+                builder.store(_gathered(builder, [place(_INDEX(lane)) for lane in range(kind.width)]), value)
+                # The lanes take turns, so that each line of the cache is asked for once, two lines ahead.
+                turn = builder.and_(builder.lshr(builder.ptrtoint(pointer, _INDEX), _INDEX(3)), _INDEX(7))
+                for lane in range(0, kind.width, 8):
+                    emit_prefetch(builder, builder.gep(place(builder.add(turn, _INDEX(lane))), [_INDEX(16)]), 0)
+        with part:
+            builder.store(context.cast(builder, builder.load(place(last)), types.float64, kind), value)
+            with cgutils.for_range(builder, last) as loop:
+                number = builder.load(place(loop.index))
+                builder.store(builder.insert_element(builder.load(value), number, loop.index), value)
+    return builder.load(value)
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Writes to `array[index]` and the runs after it, up to the last."""
+    kind = value if isinstance(value, LanesType) else lanes
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, _, left = _row(context, builder, signature, values)
-        with builder.if_else(builder.icmp_signed(">=", left, _INDEX(WIDTH)), likely=True) as (whole, part):
+        with builder.if_else(builder.icmp_signed(">=", left, _INDEX(kind.width)), likely=True) as (whole, part):
             with whole:
-                builder.store(values[2], builder.bitcast(pointer, VECTOR.as_pointer()), align=8)
-                emit_prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 7)]), 1)
-                emit_prefetch(builder, builder.gep(pointer, [_INDEX(WIDTH + 15)]), 1)
+                builder.store(values[2], builder.bitcast(pointer, values[2].type.as_pointer()), align=8)
+                for ahead in range(kind.width + 7, 2 * kind.width, 8):  # the lines of the cache that are written next
+                    emit_prefetch(builder, builder.gep(pointer, [_INDEX(ahead)]), 1)
             with part:
                 cgutils.raw_memcpy(builder, pointer, cgutils.alloca_once_value(builder, values[2]), left, 8)
         return context.get_dummy_value()
 
-    return (types.none(array, index, lanes), emit) if array.dtype == types.float64 and array.layout == "C" else None
+    return (types.none(array, index, kind), emit) if array.dtype == types.float64 and array.layout == "C" else None
 
 
 @intrinsic

@@ -1,11 +1,12 @@
 """A Numba number type that holds one value for each of several runs.
 
 Arithmetic on `Lanes` is the processor's vector arithmetic. So the kernels read as formulas for a single run,
-and work on WIDTH runs at once. Only this file and `arrays.py` know how; no filter logic lives in them.
+and work on WIDTH runs at once. Only the files that import llvmlite know how, and no filter logic lives in them.
 """
 
 import operator
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from llvmlite import ir
@@ -31,51 +32,61 @@ routine: Callable[..., Any] = njit(**_INTERNAL)
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 
-class LanesType(types.Type):
+class _Wide(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"{type(self).__name__}{width}")
+
+
+class LanesType(_Wide):
     def unify(self, context: Any, other: types.Type) -> types.Type | None:
         return self if isinstance(other, types.Number) else None
 
 
-class MaskType(types.Type):
+class MaskType(_Wide):
     pass
 
 
-lanes, mask = LanesType("Lanes"), MaskType("Mask")
-register_model(LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, VECTOR))
-register_model(MaskType)(
-    lambda manager, type_: models.PrimitiveModel(manager, type_, ir.VectorType(ir.IntType(1), WIDTH))
-)
+lanes, mask = LanesType(WIDTH), MaskType(WIDTH)
+# What `spread`, `vector`, `view` and `load` make in the kernel that is being compiled. The rest follows its operands.
+new_lanes = ContextVar("new_lanes", default=lanes)
+
+
+@register_model(LanesType)
+@register_model(MaskType)
+def _model(manager: Any, kind: _Wide) -> Any:
+    item = ir.DoubleType() if isinstance(kind, LanesType) else ir.IntType(1)
+    return models.PrimitiveModel(manager, kind, ir.VectorType(item, kind.width))
 
 
 @lower_cast(types.Number, LanesType)
-def _broadcast(context: Any, builder: Any, source: types.Type, target: types.Type, value: Any) -> Any:
-    first = builder.insert_element(
-        VECTOR(None), context.cast(builder, value, source, types.float64), cgutils.int32_t(0)
-    )
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+def _broadcast(context: Any, builder: Any, source: types.Type, target: LanesType, value: Any) -> Any:
+    number = context.cast(builder, value, source, types.float64)
+    first = builder.insert_element(context.get_value_type(target)(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, target.width)(None))
 
 
-def _define(function: Any, result: types.Type, operands: tuple[types.Type, ...], emit: Callable[..., Any]) -> None:
+def _define(function: Any, result: type[_Wide], operands: tuple[type[_Wide], ...], emit: Callable[..., Any]) -> None:
     """Gives `function` a meaning on lanes. A plain number among its operands stands for every lane."""
 
     def fits(*given: types.Type) -> types.Type | None:
-        pairs = list(zip(given, operands, strict=True))
-        usable = all(have == want or (want == lanes and isinstance(have, types.Number)) for have, want in pairs)
-        return result if usable and any(have == want for have, want in pairs) else None
+        widths, pairs = {each.width for each in given if isinstance(each, _Wide)}, zip(given, operands, strict=True)
+        usable = all(isinstance(have, (want, types.Number) if want is LanesType else want) for have, want in pairs)
+        return result(*widths) if usable and len(widths) == 1 else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted = (kind(signature.return_type.width) for kind in operands)
         return emit(
-            builder, *(context.cast(builder, *each) for each in zip(values, signature.args, operands, strict=True))
+            builder, *(context.cast(builder, *each) for each in zip(values, signature.args, wanted, strict=True))
         )
 
     typers: dict[int, Any] = {1: lambda a: fits(a), 2: lambda a, b: fits(a, b), 3: lambda a, b, c: fits(a, b, c)}
     type_callable(function)(lambda context: typers[len(operands)])
-    kinds = [type(each) for each in operands]
-    lower_builtin(function, *kinds)(lower)
-    for place in range(len(kinds)):
-        if kinds[place] is LanesType and len(kinds) > 1:
-            lower_builtin(function, *kinds[:place], types.Number, *kinds[place + 1 :])(lower)
-    if len(kinds) == 3:
+    lower_builtin(function, *operands)(lower)
+    for place in range(len(operands)):
+        if operands[place] is LanesType and len(operands) > 1:
+            lower_builtin(function, *operands[:place], types.Number, *operands[place + 1 :])(lower)
+    if len(operands) == 3:
         lower_builtin(function, MaskType, types.Number, types.Number)(lower)
 
 
@@ -90,14 +101,18 @@ def _comparison(sign: str) -> Callable[..., Any]:
 
 def _builtin(name: str) -> Callable[..., Any]:
     def emit(builder: Any, x: Any) -> Any:
-        signature = ir.FunctionType(VECTOR, [VECTOR])
-        return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f64"), [x])
+        signature, full_name = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.v{x.type.count}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), [x])
 
     return emit
 
 
 def where(condition: Mask, chosen: Lanes, otherwise: Lanes) -> Lanes:
     """The `if` of lanes: each run takes its own branch."""
+
+
+def spread(number: float) -> Lanes:
+    """The same number in every lane."""
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes: ...
@@ -119,34 +134,44 @@ _SHIFTER, _BIAS = 2.0**52, 1023
 
 
 def _power_of_two(builder: Any, k: Any) -> Any:
-    bits = builder.bitcast(builder.fadd(k, VECTOR([_SHIFTER + _BIAS] * WIDTH)), INTEGERS)
-    return builder.bitcast(builder.shl(bits, INTEGERS([52] * WIDTH)), VECTOR)
+    integers = ir.VectorType(INTEGERS.element, k.type.count)
+    bits = builder.bitcast(builder.fadd(k, k.type(_SHIFTER + _BIAS)), integers)
+    return builder.bitcast(builder.shl(bits, integers(52)), k.type)
 
 
 def _exponent(builder: Any, x: Any) -> Any:
-    bits = builder.lshr(builder.bitcast(x, INTEGERS), INTEGERS([52] * WIDTH))
-    shifted = builder.or_(bits, builder.bitcast(VECTOR([_SHIFTER] * WIDTH), INTEGERS))
-    return builder.fsub(builder.bitcast(shifted, VECTOR), VECTOR([_SHIFTER + _BIAS] * WIDTH))
+    integers = ir.VectorType(INTEGERS.element, x.type.count)
+    bits = builder.lshr(builder.bitcast(x, integers), integers(52))
+    shifted = builder.or_(bits, builder.bitcast(x.type(_SHIFTER), integers))
+    return builder.fsub(builder.bitcast(shifted, x.type), x.type(_SHIFTER + _BIAS))
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operator in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        _define(_operator, lanes, (lanes, lanes), _arithmetic(_instruction))
+        _define(_operator, LanesType, (LanesType, LanesType), _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define(getattr(operator, _name), mask, (lanes, lanes), _comparison(_sign))
+    _define(getattr(operator, _name), MaskType, (LanesType, LanesType), _comparison(_sign))
 for _function, _name in {abs: "fabs", sqrt: "sqrt", rint: "rint"}.items():
-    _define(_function, lanes, (lanes,), _builtin(_name))
-_define(operator.neg, lanes, (lanes,), lambda builder, x: builder.fneg(x))
-_define(operator.and_, mask, (mask, mask), lambda builder, a, b: builder.and_(a, b))
-_define(operator.or_, mask, (mask, mask), lambda builder, a, b: builder.or_(a, b))
-_define(where, lanes, (mask, lanes, lanes), lambda builder, *operands: builder.select(*operands))
-_define(maximum, lanes, (lanes, lanes), lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_define(minimum, lanes, (lanes, lanes), lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_define(power_of_two, lanes, (lanes,), _power_of_two)
-_define(exponent, lanes, (lanes,), _exponent)
-
-
-@intrinsic
-def spread(typing: Any, number: types.Type) -> Any:
-    """The same number in every lane."""
-    return lanes(number), lambda context, builder, signature, values: context.cast(builder, values[0], number, lanes)
+    _define(_function, LanesType, (LanesType,), _builtin(_name))
+_define(operator.neg, LanesType, (LanesType,), lambda builder, x: builder.fneg(x))
+_define(operator.and_, MaskType, (MaskType, MaskType), lambda builder, a, b: builder.and_(a, b))
+_define(operator.or_, MaskType, (MaskType, MaskType), lambda builder, a, b: builder.or_(a, b))
+_define(where, LanesType, (MaskType, LanesType, LanesType), lambda builder, *operands: builder.select(*operands))
+_define(
+    maximum,
+    LanesType,
+    (LanesType, LanesType),
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b),
+)
+_define(
+    minimum,
+    LanesType,
+    (LanesType, LanesType),
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b),
+)
+_define(power_of_two, LanesType, (LanesType,), _power_of_two)
+_define(exponent, LanesType, (LanesType,), _exponent)
+type_callable(spread)(lambda context: lambda number: new_lanes.get())
+lower_builtin(spread, types.Any)(
+    lambda context, builder, signature, values: context.cast(builder, *values, *signature.args, signature.return_type)
+)

@@ -9,7 +9,7 @@ from trackeval.kernels.across import sum_of
 from trackeval.kernels.algebra import mirror
 from trackeval.kernels.arrays import Matrix, Vector, vector, view, workspace
 from trackeval.kernels.elementary import exp, log, wrap
-from trackeval.kernels.lanes import Lanes, inlined, maximum, minimum, routine, spread, where
+from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, routine, spread, where
 from trackeval.kernels.reductions import TIE
 
 # The log-weight of what cannot happen. It is finite, so that a mode with no weight at all still merges to numbers.
@@ -26,8 +26,8 @@ class Bank(NamedTuple):
     covariance: Matrix
 
 
-def bank_space(banks: int, size: int, n: int) -> Bank:
-    return Bank(*(workspace(banks, size, *shape) for shape in ((), (), (n,), (n, n))))
+def bank_space(banks: int, size: int, n: int, width: int = WIDTH) -> Bank:
+    return Bank(*(workspace(banks, size, *shape, width=width) for shape in ((), (), (n,), (n, n))))
 
 
 @inlined

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from trackeval.data import Array
 from trackeval.kernels.arrays import Matrix, Vector, load, matrix, store, vector, view
 from trackeval.kernels.equations import Equations
-from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, routine, spread, where
+from trackeval.kernels.lanes import Lanes, inlined, maximum, routine, spread, where
 from trackeval.kernels.mixture import IMPOSSIBLE, Bank, align, bank_in, get, likeliest, merge, normalise, put, resample
 from trackeval.kernels.output import Output, load_gaussian, store_diagnostics, store_gaussian
 from trackeval.kernels.reductions import Reduction
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
 
 
 class Space(NamedTuple):
-    parents: Bank  # one bank for each WIDTH runs that are stepped together
+    parents: Bank  # one bank for each vector of runs, among those that are stepped together
     children: Bank
     innovations: Bank  # the children's, with their weights before the update
     scratch: Array  # three vectors, each longer than a bank
@@ -132,7 +132,7 @@ def _diagnose(
 
 
 @cache
-def recursion(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
+def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     """The filters for n states and m measured components. The modes and the reduction are not compiled in."""
 
     def run_filter(
@@ -141,7 +141,7 @@ def recursion(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         """The run is the last index of every array. `mean` and `covariance` hold at step 0. `chances` resample."""
         steps, _, run_count = measurements.shape
-        modes, together = len(rules.log_transition), len(space.parents.weight) * WIDTH
+        modes, together = len(rules.log_transition), len(space.parents.weight) * width
         x, P, F, z, nu, S = vector(n), matrix(n, n), matrix(n, n), vector(m), vector(m), matrix(m, m)
         children, innovations = bank_in(space.children, 0, x, P), bank_in(space.innovations, 0, nu, S)
         share, diagnostics = view(space.scratch[0], 0.0), out.log_likelihood.size > 0
@@ -152,8 +152,8 @@ def recursion(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                 # Histories begin at step 1, so every filter mixes the prior's modes.
                 mixing = rules.reduction == MIX or rules.reduction == MERGE_ALL or step == 0
                 count = modes if mixing else size * modes
-                for run in range(first, min(first + together, run_count), WIDTH):
-                    parents = bank_in(space.parents, (run - first) // WIDTH, x, P)
+                for run in range(first, min(first + together, run_count), width):
+                    parents = bank_in(space.parents, (run - first) // width, x, P)
                     if step == 0:
                         _start(rules, mean, covariance, run, parents, x, P)
                     for a in range(m):
@@ -183,7 +183,7 @@ def recursion(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         _emit_modes(parents, out.mode_means[step], out.mode_covariances[step], run, x, P)
                 size = kept
 
-    return specialised(run_filter, n, m, *compiled_in, inputs=4)
+    return specialised(run_filter, n, m, *compiled_in, inputs=4, width=width)
 
 
 @inlined

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from numba import njit, typeof
 
-from trackeval.kernels.lanes import OPTIONS
+from trackeval.kernels.lanes import OPTIONS, WIDTH, LanesType, new_lanes
 
 _COMPILING = Lock()
 
@@ -24,14 +25,14 @@ def _sources(module: str) -> frozenset[str]:
     return frozenset([text]).union(*map(_sources, imported))
 
 
-def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int) -> Callable[..., Any]:
+def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int, width: int = WIDTH) -> Callable[..., Any]:
     """Numba names a cache file after the function, and notices changes to that function's own file alone.
 
     With the variant and all the source that it uses in the name, no stale code is loaded, and processes that compile
     different variants at the same time cannot mix up their entries. The first `inputs` arguments are arrays of any
     memory layout, and one compilation serves them all.
     """
-    identity = "\n".join([*map(str, variant), *sorted(_sources(kernel.__module__))])
+    identity = "\n".join([*map(str, (width, *variant)), *sorted(_sources(kernel.__module__))])
     kernel.__qualname__ = f"{kernel.__name__}_{sha256(identity.encode()).hexdigest()[:16]}"
 
     compiled: list[Callable[..., Any]] = []
@@ -41,7 +42,9 @@ def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int) ->
             if not compiled:
                 general = [typeof(array).copy(layout="A", readonly=True) for array in arguments[:inputs]]
                 signature = (*general, *map(typeof, arguments[inputs:]))
-                compiled.append(njit(signature, cache=True, nogil=True, **OPTIONS)(kernel))
+                context = copy_context()
+                context.run(new_lanes.set, LanesType(width))
+                compiled.append(context.run(njit(signature, cache=True, nogil=True, **OPTIONS), kernel))
         return compiled[0](*arguments)
 
     return call

@@ -22,6 +22,8 @@ from trackeval.trackers.protocol import Design
 # Runs are stepped together while their banks fit in this much of the processor's cache.
 _CACHE_BYTES = 2**18
 _MOST_TOGETHER = 32
+# A run or two take half the time on vectors of two lanes. That is worth compiling for once they are this long.
+_NARROW, _LONG = 2, 500_000
 
 _network = cache(selection_network)
 
@@ -44,9 +46,10 @@ def run(
         if modes == 1:
             one_mode(*variant)(*given, motions, sensors, points, _banks(runs, 1, n), out)
         else:
-            rules, space = _rules_and_space(design, model, *measurements.shape)
+            width = _NARROW if runs <= _NARROW and steps >= _LONG and not model.has_functions else WIDTH
+            rules, space = _rules_and_space(design, model, width, *measurements.shape)
             chances = np.empty((0, runs)) if chances is None else chances.T
-            recursion(*variant)(*given, chances, rules, motions, sensors, points, space, out)
+            recursion(width, *variant)(*given, chances, rules, motions, sensors, points, space, out)
     if by_mode and modes == 1:
         out = out._replace(mode_means=out.mean[:, None].copy(), mode_covariances=out.covariance[:, None].copy())
     return estimates_of(model, {name: runs_first(array) for name, array in out._asdict().items() if array.size})
@@ -59,20 +62,22 @@ def by_run(shapes: tuple[tuple[int, ...], ...], runs: int) -> list[Array]:
     return [part.reshape(*shape, runs) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def _rules_and_space(design: Design, model: Model, runs: int, steps: int, m: int) -> tuple[Rules, Space]:
+def _rules_and_space(design: Design, model: Model, width: int, runs: int, steps: int, m: int) -> tuple[Rules, Space]:
     n, modes = len(model.state), len(model.modes)
     keep = min(design.hypotheses, modes ** min(steps, 64)) if design.reduction.keeps_histories else modes
     size = max(keep, modes)
     network = _network(size * modes, keep) if design.reduction == Reduction.PRUNE else _network(1, 1)
     rules = Rules(int(design.reduction), keep, network, logarithms(model.transition), logarithms(model.prior_modes))
     limits.refuse_above(limits.BANK_BYTES, _bytes(size * modes, n), f"bytes for {size:,} hypotheses of {n} states")
-    children, innovations = bank_space(1, size * modes, n), bank_space(1, size * modes, m)
-    return rules, Space(_banks(runs, size, n), children, innovations, workspace(3, size * modes + 1))
+    children, innovations = bank_space(1, size * modes, n, width), bank_space(1, size * modes, m, width)
+    return rules, Space(
+        _banks(runs, size, n, width), children, innovations, workspace(3, size * modes + 1, width=width)
+    )
 
 
-def _banks(runs: int, size: int, n: int) -> Bank:
+def _banks(runs: int, size: int, n: int, width: int = WIDTH) -> Bank:
     together = min(max(_CACHE_BYTES // _bytes(size, n), 1), _MOST_TOGETHER)
-    return bank_space(min(together, -(-runs // WIDTH)), size, n)
+    return bank_space(min(together, -(-runs // width)), size, n, width)
 
 
 def _bytes(gaussians: int, n: int) -> int:
