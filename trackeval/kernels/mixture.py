@@ -48,6 +48,11 @@ def get(bank: Bank, index: int | Lanes, x: Vector, P: Matrix) -> None:
 @inlined
 def put(bank: Bank, index: int, weight: Lanes, mode: Lanes, x: Vector, P: Matrix) -> None:
     bank.weight[index], bank.mode[index] = weight, mode
+    put_gaussian(bank, index, x, P)
+
+
+@inlined
+def put_gaussian(bank: Bank, index: int, x: Vector, P: Matrix) -> None:
     for i in range(len(x)):
         bank.mean[index, i] = x[i]
         for j in range(i + 1):

@@ -10,9 +10,22 @@ from typing import NamedTuple
 
 from trackeval.data import Array
 from trackeval.kernels.arrays import Matrix, Vector, load, matrix, store, vector, view
+from trackeval.kernels.elementary import exp
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.lanes import Lanes, inlined, maximum, routine, spread, where
-from trackeval.kernels.mixture import IMPOSSIBLE, Bank, align, bank_in, get, likeliest, merge, normalise, put, resample
+from trackeval.kernels.mixture import (
+    IMPOSSIBLE,
+    Bank,
+    align,
+    bank_in,
+    get,
+    likeliest,
+    merge,
+    normalise,
+    put,
+    put_gaussian,
+    resample,
+)
 from trackeval.kernels.output import Output, load_gaussian, store_diagnostics, store_gaussian
 from trackeval.kernels.reductions import Reduction
 from trackeval.kernels.sigma import SigmaPoints
@@ -26,14 +39,16 @@ class Rules(NamedTuple):
     reduction: int
     hypotheses: int
     network: Array  # see `selection_network`
+    transition: Array
     log_transition: Array
     log_prior_modes: Array
 
 
 class Space(NamedTuple):
     parents: Bank  # one bank for each vector of runs, among those that are stepped together
+    shares: Array  # the parents' weights as plain probabilities
     children: Bank
-    innovations: Bank  # the children's, with their weights before the update
+    innovations: Bank  # the children's, with their plain probabilities before the update
     scratch: Array  # three vectors, each longer than a bank
 
 
@@ -53,13 +68,17 @@ def _mix(rules: Rules, parents: Bank, j: int, space: Space, x: Vector, P: Matrix
 
 
 @inlined
-def _branch(rules: Rules, parents: Bank, parent: int, mode: int, x: Vector, P: Matrix) -> Lanes:
-    """The start of the history that goes on from `parent` in that mode, and its log-weight."""
-    get(parents, parent, x, P)
-    transition = spread(rules.log_transition[0, mode])
-    for previous in range(1, len(rules.log_transition)):
-        transition = where(parents.mode[parent] == previous, rules.log_transition[previous, mode], transition)
-    return parents.weight[parent] + transition
+def _from_mode(table: Array, previous: Lanes, mode: int) -> Lanes:
+    """`table[previous, mode]`, where each run has its own previous mode."""
+    entry = spread(table[0, mode])
+    for i in range(1, len(table)):
+        entry = where(previous == i, table[i, mode], entry)
+    return entry
+
+
+@inlined
+def _overflows(rules: Rules, count: int) -> bool:
+    return (rules.reduction == PRUNE or rules.reduction == RESAMPLE) and count > rules.hypotheses
 
 
 @inlined
@@ -68,7 +87,7 @@ def _reduce(
 ) -> int:
     """Turns the children into the next step's parents, and gives their number."""
     modes, share, survivor = len(rules.log_transition), view(space.scratch[0], 0.0), view(space.scratch[2], 0.0)
-    if (rules.reduction == PRUNE or rules.reduction == RESAMPLE) and count > rules.hypotheses:
+    if _overflows(rules, count):
         if rules.reduction == PRUNE:
             likeliest(children.weight, count, rules.hypotheses, rules.network, share, survivor)
         else:
@@ -95,8 +114,8 @@ def _reduce(
 @inlined
 def _emit(
     rules: Rules, bank: Bank, count: int, share: Vector, out: Output, step: int, run: int, x: Vector, P: Matrix
-) -> None:
-    """Writes the estimate, and renormalises the bank."""
+) -> Lanes:
+    """Writes the estimate, and renormalises the bank. Gives the log of what its weights summed to."""
     total = normalise(bank.weight, range(count), share)
     merge(bank, range(count), share, x, P)
     for h in range(count):
@@ -109,6 +128,7 @@ def _emit(
         for h in range(count):
             probability += where(bank.mode[h] == mode, share[h], 0.0)
         store(out.mode_probabilities, (step, mode, run), probability)
+    return total
 
 
 @routine
@@ -116,19 +136,6 @@ def _emit_modes(bank: Bank, means: Array, covariances: Array, run: int, x: Vecto
     for mode in range(len(means)):
         get(bank, mode, x, P)
         store_gaussian(means[mode], covariances[mode], run, x, P)
-
-
-@inlined
-def _diagnose(
-    children: Bank, innovations: Bank, count: int, share: Vector, z: Vector, out: Output, step: int, run: int
-) -> None:
-    """Writes ln p(z | earlier z), and the innovation whitened by the predicted mixture's covariance."""
-    m = len(z)
-    nu, S = vector(m), matrix(m, m)
-    after = normalise(children.weight, range(count), share)
-    before = normalise(innovations.weight, range(count), share)
-    merge(innovations, range(count), share, nu, S)
-    store_diagnostics(out, step, run, after - before, z, nu, S)
 
 
 @cache
@@ -144,7 +151,7 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
         modes, together = len(rules.log_transition), len(space.parents.weight) * width
         x, P, F, z, nu, S = vector(n), matrix(n, n), matrix(n, n), vector(m), vector(m), matrix(m, m)
         children, innovations = bank_in(space.children, 0, x, P), bank_in(space.innovations, 0, nu, S)
-        share, diagnostics = view(space.scratch[0], 0.0), out.log_likelihood.size > 0
+        diagnostics = out.log_likelihood.size > 0
 
         for first in range(0, run_count, together):
             kept = size = modes
@@ -154,6 +161,7 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
                 count = modes if mixing else size * modes
                 for run in range(first, min(first + together, run_count), width):
                     parents = bank_in(space.parents, (run - first) // width, x, P)
+                    share = view(space.shares[(run - first) // width], 0.0)
                     if step == 0:
                         _start(rules, mean, covariance, run, parents, x, P)
                     for a in range(m):
@@ -161,24 +169,33 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
 
                     for parent in range(1 if mixing else size):
                         for mode in range(modes):
+                            child, previous = parent * modes + mode, parents.mode[parent]
                             if mixing:
                                 weight = _mix(rules, parents, mode, space, x, P)
                             else:
-                                weight = _branch(rules, parents, parent, mode, x, P)
+                                weight = parents.weight[parent] + _from_mode(rules.log_transition, previous, mode)
+                                get(parents, parent, x, P)
                             predict(motions, points, step, mode, x, P, F)
                             fit = correct(sensors, points, step, mode, z, x, P, nu, S)
-                            put(children, parent * modes + mode, weight + fit, spread(mode), x, P)
+                            put(children, child, weight + fit, spread(mode), x, P)
                             if diagnostics:
-                                put(innovations, parent * modes + mode, weight, spread(mode), nu, S)
+                                follows = _from_mode(rules.transition, previous, mode)
+                                innovations.weight[child] = exp(weight) if mixing else share[parent] * follows
+                                put_gaussian(innovations, child, nu, S)
 
-                    if diagnostics:
-                        _diagnose(children, innovations, count, share, z, out, step, run)
+                    # The weights sum to p(z | earlier z), until some are dropped.
+                    early, log_likelihood = diagnostics and _overflows(rules, count), spread(0.0)
+                    if early:
+                        log_likelihood = normalise(children.weight, range(count), view(space.scratch[0], 0.0))
                     for i in range(n):
                         if motions.angles[i]:
                             align(children, count, i)
                     chance = load(chances, (step, run)) if rules.reduction == RESAMPLE else spread(0.0)
                     kept = _reduce(rules, children, count, chance, parents, space, x, P)
-                    _emit(rules, parents, kept, share, out, step, run, x, P)
+                    total = _emit(rules, parents, kept, share, out, step, run, x, P)
+                    if diagnostics:  # the innovation is that of the predicted mixture
+                        merge(innovations, range(count), innovations.weight, nu, S)
+                        store_diagnostics(out, step, run, log_likelihood if early else total, z, nu, S)
                     if len(out.mode_means):
                         _emit_modes(parents, out.mode_means[step], out.mode_covariances[step], run, x, P)
                 size = kept

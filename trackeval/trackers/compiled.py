@@ -67,12 +67,12 @@ def _rules_and_space(design: Design, model: Model, width: int, runs: int, steps:
     keep = min(design.hypotheses, modes ** min(steps, 64)) if design.reduction.keeps_histories else modes
     size = max(keep, modes)
     network = _network(size * modes, keep) if design.reduction == Reduction.PRUNE else _network(1, 1)
-    rules = Rules(int(design.reduction), keep, network, logarithms(model.transition), logarithms(model.prior_modes))
+    chances = model.transition, logarithms(model.transition), logarithms(model.prior_modes)
     limits.refuse_above(limits.BANK_BYTES, _bytes(size * modes, n), f"bytes for {size:,} hypotheses of {n} states")
+    parents, scratch = _banks(runs, size, n, width), workspace(3, size * modes + 1, width=width)
     children, innovations = bank_space(1, size * modes, n, width), bank_space(1, size * modes, m, width)
-    return rules, Space(
-        _banks(runs, size, n, width), children, innovations, workspace(3, size * modes + 1, width=width)
-    )
+    shares = workspace(len(parents.weight), size, width=width)
+    return Rules(int(design.reduction), keep, network, *chances), Space(parents, shares, children, innovations, scratch)
 
 
 def _banks(runs: int, size: int, n: int, width: int = WIDTH) -> Bank:
