@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 
 import trackeval
 from trackeval.trackers import compiled
+from trackeval.trackers.resolve import resolve
 
 RULES = ["ekf", "ukf", "ckf"]
 
@@ -117,6 +118,20 @@ def test_long_runs_on_two_lanes_are_those_on_all_lanes(filter, monkeypatch):
         narrow = trackeval.track("example5", z[:runs], filter, diagnostics=True)
         for name in ("mean", "covariance", "mode_probabilities", "log_likelihood", "innovation"):
             np.testing.assert_allclose(getattr(narrow, name), getattr(wide, name)[:runs], rtol=1e-11, atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["imm", "gpb1", "gpb2", "mht4", "rbpf8", "kf-cv", "imm-smoother"])
+@pytest.mark.parametrize("start", ["prior", "two-point"])
+def test_estimates_at_a_few_steps_are_those_of_a_whole_run(name, start):
+    document = radar([3000, 0, -200, 10, 0])
+    document["prior"]["initialise"], document["sensor"]["detection"] = start, 0.7
+    scenario, steps = trackeval.load_scenario(document), np.array([1, 4, 17, 30])
+    z, filter = trackeval.simulate(scenario, 20).measurements, resolve(scenario, name)
+    z[3, 10] = 1e300
+    few, whole = filter.only_at(steps).track(z, 0), filter.track(z, 0)
+    assert few.failures.keys() == whole.failures.keys() == {3}
+    for part in ("mean", "covariance", "mode_probabilities"):
+        np.testing.assert_allclose(getattr(few, part)[:, steps], getattr(whole, part)[:, steps], rtol=1e-8, atol=1e-8)
 
 
 def test_a_run_that_needs_josephs_form_changes_no_bit_of_its_neighbours():

@@ -45,7 +45,8 @@ def one_mode(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         x[i] = wrap(x[i]) if motion.angles[i] else x[i]
 
                     put(latest, 0, spread(0.0), spread(0.0), x, P)
-                    store_gaussian(out.mean[step], out.covariance[step], run, x, P)
-                    store(out.mode_probabilities, (step, 0, run), spread(1.0))
+                    if out.wanted[step]:
+                        store_gaussian(out.mean[step], out.covariance[step], run, x, P)
+                        store(out.mode_probabilities, (step, 0, run), spread(1.0))
 
     return specialised(run_filter, n, m, *compiled_in, inputs=3)

@@ -17,6 +17,7 @@ class Output(NamedTuple):
     innovation: Array  # (step, m, run)
     mode_means: Array  # (step, mode, n, run), or empty if no smoother follows
     mode_covariances: Array
+    wanted: Array  # (step,): at the other steps, nothing need be written
 
 
 @inlined

@@ -131,6 +131,16 @@ def _emit(
     return total
 
 
+@inlined
+def _rescale(bank: Bank, count: int) -> None:
+    """With no estimate to give, it is enough that the largest weight is 1."""
+    peak = bank.weight[0]
+    for h in range(1, count):
+        peak = maximum(bank.weight[h], peak)
+    for h in range(count):
+        bank.weight[h] = maximum(IMPOSSIBLE, bank.weight[h] - peak)
+
+
 @routine
 def _emit_modes(bank: Bank, means: Array, covariances: Array, run: int, x: Vector, P: Matrix) -> None:
     for mode in range(len(means)):
@@ -192,6 +202,9 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
                             align(children, count, i)
                     chance = load(chances, (step, run)) if rules.reduction == RESAMPLE else spread(0.0)
                     kept = _reduce(rules, children, count, chance, parents, space, x, P)
+                    if not out.wanted[step] and rules.reduction != MERGE_ALL:
+                        _rescale(parents, kept)
+                        continue
                     total = _emit(rules, parents, kept, share, out, step, run, x, P)
                     if diagnostics:  # the innovation is that of the predicted mixture
                         merge(innovations, range(count), innovations.weight, nu, S)

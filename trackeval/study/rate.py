@@ -68,7 +68,7 @@ def _sampled(execution: Execution, labels: list[str], ns: list[int], steps: Arra
     study = execution.study
     drawn_only = OBSERVATIONS[:_UNFITTED] if study.options.rate_axis == "observations" else ()
     runs = {n: min(study.runs, FEW_RUNS if n in drawn_only else BATCH) for n in ns}
-    filters = {n: [_told(each, n) for each in study.filters if each.label in labels] for n in ns}
+    filters = {n: [_told(each.only_at(steps), n) for each in study.filters if each.label in labels] for n in ns}
 
     def sample(span: Span, ready: dict[str, Tracked]) -> rate.Sweep:
         draw, sweep = study.simulator.draw(*span), {}
@@ -91,7 +91,7 @@ def _sampled(execution: Execution, labels: list[str], ns: list[int], steps: Arra
 
 
 def _told(filter: Filter, observations: int) -> Filter:
-    return replace(filter.with_diagnostics(False), model=filter.model.averaged(filter.spec.told(observations)))
+    return replace(filter, model=filter.model.averaged(filter.spec.told(observations)))
 
 
 def _joined(parts: list[tuple[Samples, dict[str, Samples]]]) -> tuple[Samples, dict[str, Samples]]:

@@ -25,6 +25,8 @@ class Recursive:
     """What the built-in filters share. A subclass gives `follow`, which goes on from a Gaussian."""
 
     diagnostics: bool = field(default=True, kw_only=True)  # the log-likelihood and the whitened innovation too
+    # The numbers of the steps that will be read, if not all. It needs no diagnostics, and may leave the rest unset.
+    only: tuple[int, ...] = field(default=(), kw_only=True)
 
     def follow(self, model: Model, measurements: Array, mean: Array, covariance: Array, draws: Array) -> Estimates:
         """`mean` (run, n) and `covariance` (run, n, n) hold one step before the first measurement."""
@@ -47,6 +49,7 @@ class Recursive:
     def why_untold(self, model: Model) -> str:
         return ""
 
+    @np.errstate(invalid="ignore")
     def track(self, model: Model, measurements: Array, first_run: int) -> Estimates:
         estimates = self.estimate(model, measurements, first_run)
         # A NaN never leaves a recursion, so the last step tells; or the first, after a backward pass.
@@ -101,7 +104,7 @@ class BuiltIn(Recursive):
         if self.backend == "compiled":
             from trackeval.trackers.compiled import run
 
-            return run(self.design, model, measurements, mean, covariance, self.diagnostics, draws)
+            return run(self.design, model, measurements, mean, covariance, self.diagnostics, draws, False, self.only)
         from trackeval.trackers.library import recursion
 
         return recursion(self.backend)(self.design, model, measurements, mean, covariance, self.diagnostics)

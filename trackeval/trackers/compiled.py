@@ -30,14 +30,19 @@ _network = cache(selection_network)
 
 def run(
     design: Design, model: Model, measurements: Array, mean: Array, covariance: Array, diagnostics: bool,
-    chances: Array | None = None, by_mode: bool = False,
+    chances: Array | None = None, by_mode: bool = False, only: tuple[int, ...] = (),
 ) -> Estimates:  # fmt: skip
-    """`chances` (run, step) are uniform numbers to resample by. `by_mode` adds each mode's Gaussian to the extras."""
+    """`chances` (run, step) are uniform numbers to resample by. `by_mode` adds each mode's Gaussian to the extras.
+
+    With `only`, the estimates are set at the steps of those numbers, and at the first and the last.
+    """
     runs, steps, m = measurements.shape
     n, modes = len(model.state), len(model.modes)
     extra, each = steps * diagnostics, (steps * (by_mode and modes > 1), modes)
     shapes = (steps, n), (steps, n, n), (steps, modes), (extra,), (extra, m), (*each, n), (*each, n, n)
-    out = Output(*by_run(shapes, runs))
+    wanted = np.isin(model.clock.k[:steps], only) if only else np.ones(steps, bool)
+    wanted[[0, -1]] = True
+    out = Output._make([*by_run(shapes, runs), wanted])
     given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
 
     points = points_of(design, model)
@@ -52,7 +57,8 @@ def run(
             recursion(width, *variant)(*given, chances, rules, motions, sensors, points, space, out)
     if by_mode and modes == 1:
         out = out._replace(mode_means=out.mean[:, None].copy(), mode_covariances=out.covariance[:, None].copy())
-    return estimates_of(model, {name: runs_first(array) for name, array in out._asdict().items() if array.size})
+    found = {name: array for name, array in out._asdict().items() if array.size and array is not wanted}
+    return estimates_of(model, {name: runs_first(array) for name, array in found.items()})
 
 
 def by_run(shapes: tuple[tuple[int, ...], ...], runs: int) -> list[Array]:

@@ -52,11 +52,14 @@ class Filter:
 
     def with_diagnostics(self, wanted: bool) -> "Filter":
         """A built-in filter is faster without its likelihood and innovations."""
-        return (
-            replace(self, tracker=replace(self.tracker, diagnostics=wanted))
-            if isinstance(self.tracker, Recursive)
-            else self
-        )
+        return self._giving(diagnostics=wanted)
+
+    def only_at(self, steps: Array) -> "Filter":
+        """Faster still, where just the estimates with these indices will be read."""
+        return self._giving(diagnostics=False, only=tuple(self.model.clock.k[steps].tolist()))
+
+    def _giving(self, **what: Any) -> "Filter":
+        return replace(self, tracker=replace(self.tracker, **what)) if isinstance(self.tracker, Recursive) else self
 
     def seeded(self, seed: int) -> "Filter":
         """A tracker's random numbers depend on this and on the number of the run."""
