@@ -106,8 +106,9 @@ def formulas():
             mine, peers = (seconds, [part[:LIBRARY_RUNS] for part in found[:2]]), []
             variants = nonlinear_on_jax.variants(name, model, rule)
             # On few runs, the output stays in the processor's cache and needs no fresh memory.
+            variants.sort(key=lambda each: per_step(each, z[:JAX_RUNS], 2)[0])
             for runs in (RUNS, JAX_RUNS):
-                seconds, batches = min((per_step(each, z[:runs]) for each in variants), key=lambda pair: pair[0])
+                seconds, batches = min((per_step(each, z[:runs], 2) for each in variants[:2]), key=lambda pair: pair[0])
                 peers.append((seconds, [part[:LIBRARY_RUNS] for part in on_jax.by_run(batches[:1])]))
             prior = model.prior_mean, model.prior_covariance
             peers.append(per_step(partial(by_hand.on_filterpy, hand, rule, *prior), z[:LIBRARY_RUNS]))

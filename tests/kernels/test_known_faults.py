@@ -134,6 +134,14 @@ def test_estimates_at_a_few_steps_are_those_of_a_whole_run(name, start):
         np.testing.assert_allclose(getattr(few, part)[:, steps], getattr(whole, part)[:, steps], rtol=1e-8, atol=1e-8)
 
 
+@pytest.mark.parametrize("filter", ["kf-move", "imm", "imm-smoother"])
+def test_512_runs_are_the_first_of_513(filter):
+    z = trackeval.simulate("example5", 513, steps=10).measurements
+    fewer, more = (trackeval.track("example5", each, filter, diagnostics=True) for each in (z[:512], z))
+    for part in ("mean", "covariance", "mode_probabilities", "log_likelihood", "innovation"):
+        np.testing.assert_array_equal(getattr(fewer, part), getattr(more, part)[:512])
+
+
 def test_a_run_that_needs_josephs_form_changes_no_bit_of_its_neighbours():
     z = trackeval.simulate("example5", 2).measurements
     alone = trackeval.track("example5", z[:1], "imm")

@@ -42,7 +42,8 @@ def run(
     shapes = (steps, n), (steps, n, n), (steps, modes), (extra,), (extra, m), (*each, n), (*each, n, n)
     wanted = np.isin(model.clock.k[:steps], only) if only else np.ones(steps, bool)
     wanted[[0, -1]] = True
-    out = Output._make([*by_run(shapes, runs), wanted])
+    # Rows that lie a multiple of 4 KiB apart would all compete for the same few places in the processor's cache.
+    out = Output._make([*by_run(shapes, runs if runs % 512 else runs + WIDTH), wanted])
     given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
 
     points = points_of(design, model)
@@ -58,7 +59,7 @@ def run(
     if by_mode and modes == 1:
         out = out._replace(mode_means=out.mean[:, None].copy(), mode_covariances=out.covariance[:, None].copy())
     found = {name: array for name, array in out._asdict().items() if array.size and array is not wanted}
-    return estimates_of(model, {name: runs_first(array) for name, array in found.items()})
+    return estimates_of(model, {name: runs_first(array[..., :runs]) for name, array in found.items()})
 
 
 def by_run(shapes: tuple[tuple[int, ...], ...], runs: int) -> list[Array]:
