@@ -100,3 +100,10 @@ def test_a_wrong_choice_is_refused(three, tmp_path, choice, said):
 def test_a_measure_that_a_study_turns_out_to_lack_does_not_cost_the_result(caplog):
     assert scored({"base": A}, metrics="nll,rmse").record.focus.metrics == ["rmse"]
     assert "nll cannot be shown" in caplog.text
+
+
+def test_a_report_can_leave_out_a_tracker_that_gives_further_numbers(tmp_path):
+    result = scored({"base": A, "mine": B})
+    result.record.sample.extras = {"count": {"mine": np.arange(8.0)}}
+    assert "count, as the tracker gives it" in result.report(tmp_path, filters="mine").read_text()
+    assert "count, as the tracker gives it" not in result.report(tmp_path, filters="base").read_text()

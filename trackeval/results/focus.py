@@ -9,7 +9,7 @@ from trackeval.errors import InputError, require_among, suggest
 from trackeval.metrics.catalogue import registered
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import Layout
-from trackeval.results.record import Focus, Record
+from trackeval.results.record import ExtraRuns, Focus, Record
 from trackeval.words import comma_list, listed
 
 Names = str | Sequence[str] | None  # a list, or one text with commas
@@ -89,21 +89,19 @@ def _only(record: Record, labels: Sequence[str]) -> Record:
     if not any(label in record.filters for label in labels):
         raise InputError(f"filters: {record.name} has none of these. {suggest('', record.filters)}")
 
-    def narrowed(holder: Any, *fields: str) -> Any:
-        found = {field: getattr(holder, field) for field in fields} if holder else {}
-        kept = {
-            field: {label: each[label] for label in labels if label in each}
-            if isinstance(each, dict)
-            else [label for label in each if label in labels]
-            for field, each in found.items()
-        }
-        return holder and holder.model_copy(update=kept)
+    def kept(by_label: dict[str, Any]) -> dict[str, Any]:
+        return {label: by_label[label] for label in labels if label in by_label}
 
-    shown = narrowed(record, "filters")
-    shown.sample = narrowed(record.sample, "means", "mode_probabilities")
-    shown.grid_sweep = narrowed(record.grid_sweep, "mi")
-    extra = narrowed(record.extra_runs, "filters", "heavy_tailed")
-    shown.extra_runs = extra if extra and extra.filters else None
+    shown = record.model_copy(update={"filters": kept(record.filters)})
+    if sample := record.sample:
+        by_filter = {"means": kept(sample.means), "mode_probabilities": kept(sample.mode_probabilities)}
+        extras = {name: kept(each) for name, each in sample.extras.items() if kept(each)}
+        shown.sample = sample.model_copy(update=by_filter | {"extras": extras})
+    if sweep := record.grid_sweep:
+        shown.grid_sweep = sweep.model_copy(update={"mi": kept(sweep.mi)})
+    if extra := record.extra_runs:
+        run_on, heavy = ([label for label in each if label in labels] for each in (extra.filters, extra.heavy_tailed))
+        shown.extra_runs = ExtraRuns(runs=extra.runs, filters=run_on, heavy_tailed=heavy) if run_on else None
     shown.cross_checks = [check for check in record.cross_checks if check.filter in labels]
     if hidden := [label for label in record.filters if label not in labels]:
         shown.notes = [*record.notes, f"This report leaves out {listed(hidden)}, which the result also holds."]
