@@ -121,6 +121,8 @@ def test_a_missing_baseline_is_status_2_in_every_format(cli):
         ({"seed": 2}, "the seed is 1"),
         ({"steps": 11}, "number of steps"),
         ({"window": "after:3"}, "window is 'all'"),
+        ({"rate_axis": "length"}, "rate_axis is 'observations'"),
+        ({"alpha": 2}, "alpha is 1.0"),
         ({"filters": ("gpb1", "gpb2")}, "The baseline has 'imm', but the result has only"),
     ],
 )

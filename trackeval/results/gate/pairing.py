@@ -9,7 +9,7 @@ from trackeval.metrics.information.summary import Grid
 from trackeval.results.gate.baseline import Baseline
 
 # Options that change what a measure means, and their defaults.
-_MEANING = {"window": "all", "alpha": 1.0, "beta": 1.0, "positive": None, "axis": "observations"}
+_MEANING = {"window": "all", "alpha": 1.0, "beta": 1.0, "positive": None, "rate_axis": "observations"}
 _MEANING |= dict.fromkeys(("cutoff", "order", "switch_cost", "match"))
 _NOT_DATA = {"name", "description", "source", "choices", "filters", "filter", "grid", "units"}
 
