@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trackeval.data import Array, Block, Estimates
-from trackeval.metrics import credibility, curves, error, notices, threads
+from trackeval.metrics import credibility, error, notices, threads
 from trackeval.metrics.components import component_errors
 from trackeval.metrics.interface import Scorer
 from trackeval.metrics.rows import BatchRows, Rows, rows_of
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import Sums, added
-from trackeval.metrics.values import Data, Part, student
+from trackeval.metrics.sums import Sums
+from trackeval.metrics.values import Additive, Data, Part, student
 
 
 class BlockErrors(NamedTuple):
@@ -36,18 +36,15 @@ class AccuracyPlan(Part):
     filters: dict[str, ErrorPlan]
 
 
-class AccuracyTotals(Part):
+class AccuracyTotals(Additive):
     own: dict[str, Sums] = {}
     shared: dict[str, Sums] = {}  # on the rows that all filters have, for those filters where that differs
     first_failures: dict[str, tuple[int, str]] = {}
 
-    def __add__(self, other: "AccuracyTotals") -> "AccuracyTotals":
-        first, second = self.own | self.shared, other.own | other.shared
-        return AccuracyTotals(
-            own=added(self.own, other.own),
-            shared={label: first[label] + second[label] for label in self.shared | other.shared},
-            first_failures=other.first_failures | self.first_failures,
-        )
+    def __add__(self, later: "AccuracyTotals") -> "AccuracyTotals":
+        added, first, second = super().__add__(later), self.own | self.shared, later.own | later.shared
+        added.shared = {label: first[label] + second[label] for label in added.shared}
+        return added
 
 
 class AccuracyScorer(Scorer[BlockErrors, AccuracyPlan, AccuracyTotals]):
@@ -81,7 +78,7 @@ class AccuracyScorer(Scorer[BlockErrors, AccuracyPlan, AccuracyTotals]):
     def finish(
         self, settings: Settings, plan: AccuracyPlan, totals: AccuracyTotals, run_numbers: Sequence[int | str]
     ) -> Finished:
-        finished = Finished(notes=_notes(settings, plan))
+        finished = Finished(notes=settings.notes(*_peak_notes(settings, plan)))
         for label, sums in totals.own.items():
             scores = finished.filters[label] = _finish(settings, plan.filters[label], sums, run_numbers)
             if shared := totals.shared.get(label):
@@ -97,14 +94,10 @@ class AccuracyScorer(Scorer[BlockErrors, AccuracyPlan, AccuracyTotals]):
         return finished
 
 
-def _notes(settings: Settings, plan: AccuracyPlan) -> list[str]:
-    notes = [] if settings.window == "all" else [f"Measures are taken over the window '{settings.window}'."]
-    if peak := settings.parsed_window().peak:
-        peaks = ", ".join(f"step {own.window[1]} for {label}" for label, own in plan.filters.items())
-        notes.append(f"The peak of {peak} is at {peaks}. Only error and credibility are taken there.")
-    if (stride := curves.stride(settings.steps)) > 1:
-        notes.append(f"Each point of a curve pools {stride:,} steps, and carries the number of the last.")
-    return notes
+def _peak_notes(settings: Settings, plan: AccuracyPlan) -> list[str]:
+    peak = settings.parsed_window().peak
+    peaks = ", ".join(f"step {own.window[1]} for {label}" for label, own in plan.filters.items())
+    return [f"The peak of {peak} is at {peaks}. Only error and credibility are taken there."] if peak else []
 
 
 @np.errstate(all="ignore")

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import chdtri
 
 from trackeval.data import GROUPS, Array
 from trackeval.metrics import curves
@@ -154,8 +155,6 @@ def _defined(curve: Curve) -> Curve:
 
 def _bounds(size: int, rows: Array, steps: int) -> Curve:
     """Where a consistent filter's ANEES lies 95% of the time, at each step taken alone."""
-    from scipy.special import chdtri
-
     x = curves.last_steps(steps)
     runs = rows / np.diff(x, prepend=0)  # pooled steps are correlated, so they add no degrees of freedom
     freedom = np.where(runs > 0, size * np.maximum(runs, 1), np.nan)

@@ -5,7 +5,6 @@ of x*, E[(estimate - a)·(estimate - b)] is the same without their own noise.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,7 +109,7 @@ class ExcessScorer(Scorer[Compared, None, Excesses]):
             curves.add_steps(name, by_group(rows, block.first_run), np.arange(settings.steps), settings.steps)
         by_run = {name: rows[window.start : window.stop].sum(axis=0) for name, rows in (drawn | summed).items()}
         by_run["gap"], by_run["variance"] = disagreement(layout, coarse, fine)
-        sampled = _first(samples.of_estimates(estimates, steps), runs), samples.of_estimates(fine, steps)
+        sampled = samples.of_estimates(estimates, steps).take(slice(runs)), samples.of_estimates(fine, steps)
         return Compared(truth, by_run, curves, sampled)
 
     def total(self, settings: Settings, plan: None, batch: dict[str, list[Compared]]) -> Excesses:
@@ -144,12 +143,6 @@ class ExcessScorer(Scorer[Compared, None, Excesses]):
         return Finished(filters=filters, optimum=optimum)
 
 
-def _first(sampled: Samples, runs: int) -> Samples:
-    return replace(
-        sampled, state=sampled.state[:, :runs], modes=None if sampled.modes is None else sampled.modes[:, :runs]
-    )
-
-
 def _total(blocks: list[Compared]) -> Sums:
     sums = sum((each.by_step for each in blocks if each.by_step), Sums())
     by_run = {name: np.concatenate([each.by_run[name] for each in blocks], axis=-1) for name in blocks[0].by_run}
@@ -167,9 +160,8 @@ def _mi_gaps(settings: Settings, batch: dict[str, list[Compared]]) -> dict[str, 
     blocks = next(iter(batch.values()))
     truth = samples.join([each.truth for each in blocks])
     optimum = samples.join([each.sampled[1] for each in blocks if each.sampled])
-    on = Batch(
-        grid.choose(settings.grid, settings.layout, truth), settings.layout, _first(truth, optimum.state.shape[1])
-    )
+    cells = grid.choose(settings.grid, settings.layout, truth)
+    on = Batch(cells, settings.layout, truth.take(slice(optimum.runs)))
     if reason := on.why_undefined() or "too few runs for this grid" * on.few:
         return {label: Measure(note=reason) for label in batch}
     best, gaps = on.table(on.information(optimum)), {}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackeval.data import GROUPS, Array, Block, Estimates
-from trackeval.metrics.interface import Metric, Scorer, in_section, signed
-from trackeval.metrics.scores import Finished, Scores
+from trackeval.metrics.interface import FilterScorer, Metric, in_section, signed
+from trackeval.metrics.scores import Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import RunSums, Sums, SumsByFilter
+from trackeval.metrics.sums import RunSums, Sums
 from trackeval.metrics.tails import Tail
 from trackeval.metrics.values import HEAVY_TAIL, Measure, measured
 
@@ -18,7 +18,7 @@ _SUMS = ("nis", "innovations", "whiteness", "lagged", "log_likelihood", "measure
 _FEW_RUNS = 20  # below this, `innovation_tests` takes stretches of time as its units
 
 
-class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
+class InnovationScorer(FilterScorer[RunSums]):
     metrics = in_section(
         "fit",
         nis=Metric(
@@ -73,14 +73,32 @@ class InnovationScorer(Scorer[RunSums, None, SumsByFilter]):
         failed[[run - block.first_run for run in estimates.failures]] = True
         return RunSums(block.first_run, by_run)
 
-    def total(self, settings: Settings, plan: None, batch: dict[str, list[RunSums]]) -> SumsByFilter:
-        return SumsByFilter(filters={label: _total(blocks) for label, blocks in batch.items()})
+    def total_of(self, settings: Settings, blocks: list[RunSums]) -> Sums:
+        runs = RunSums.joined(blocks)
+        sums = runs.by_group()
+        sums.tails["nis"] = Tail.of(runs.by_run["nis"], runs.by_run["innovations"], runs.first_run)
+        return sums
 
-    def finish(
-        self, settings: Settings, plan: None, totals: SumsByFilter, run_numbers: Sequence[int | str]
-    ) -> Finished:
-        found = {label: _finish(sums, settings.parameters.get(label)) for label, sums in totals.filters.items()}
-        return Finished(filters={label: Scores(measures=measures) for label, measures in found.items()})
+    def scores(self, settings: Settings, label: str, sums: Sums, run_numbers: Sequence[int | str]) -> Scores:
+        count, parameters = sums.count("measurements"), settings.parameters.get(label)
+        log = Measure(note="the estimates have no measurement likelihood")
+        if count and sums.count("failed"):
+            log = Measure(note="some runs failed, and a sum over fewer runs would look better")
+        elif count:
+            log = sums.whole("log_likelihood", "a step's likelihood is not a number")
+        found = _tests(sums) | {"log_likelihood": log}
+        if sums.tails["nis"].heavy():
+            # The log-likelihood holds the same squared innovations.
+            found["nis"].distrust(HEAVY_TAIL)
+            log.distrust(HEAVY_TAIL)
+        for name, weight in (("aic", 2), ("bic", math.log(max(count, 1)))):
+            if parameters is None and not math.isnan(log.value):
+                found[name] = Measure(note="the filter's number of free parameters is not known")
+            else:
+                penalty = weight * (parameters or 0)
+                found[name] = measured(penalty - 2 * log.value, penalty - 2 * log.left_out, log.note)
+                found[name].trusted, found[name].note = log.trusted, log.note
+        return Scores(measures=found)
 
 
 def _run_sums(innovation: Array | None, likelihood: Array | None, inside: Array) -> dict[str, Array]:
@@ -95,39 +113,10 @@ def _run_sums(innovation: Array | None, likelihood: Array | None, inside: Array)
     return dict(zip(_SUMS, sums[:, :runs], strict=False)) | {"runs": np.ones(runs)}
 
 
-def _total(blocks: list[RunSums]) -> Sums:
-    runs = RunSums.joined(blocks)
-    sums = runs.by_group()
-    sums.tails["nis"] = Tail.of(runs.by_run["nis"], runs.by_run["innovations"], runs.first_run)
-    return sums
-
-
 def _tests(sums: Sums) -> dict[str, Measure]:
     none = "the estimates have no innovations"
     unpaired = "no two consecutive steps have a measurement" if sums.count("innovations") else none
     return {"nis": sums.ratio("nis", "innovations", none), "whiteness": sums.ratio("whiteness", "lagged", unpaired)}
-
-
-def _finish(sums: Sums, parameters: int | None) -> dict[str, Measure]:
-    count = sums.count("measurements")
-    log = Measure(note="the estimates have no measurement likelihood")
-    if count and sums.count("failed"):
-        log = Measure(note="some runs failed, and a sum over fewer runs would look better")
-    elif count:
-        log = sums.whole("log_likelihood", "a step's likelihood is not a number")
-    found = _tests(sums) | {"log_likelihood": log}
-    if sums.tails["nis"].heavy():
-        # The log-likelihood holds the same squared innovations.
-        found["nis"].distrust(HEAVY_TAIL)
-        log.distrust(HEAVY_TAIL)
-    for name, weight in (("aic", 2), ("bic", math.log(max(count, 1)))):
-        if parameters is None and not math.isnan(log.value):
-            found[name] = Measure(note="the filter's number of free parameters is not known")
-        else:
-            penalty = weight * (parameters or 0)
-            found[name] = measured(penalty - 2 * log.value, penalty - 2 * log.left_out, log.note)
-            found[name].trusted, found[name].note = log.trusted, log.note
-    return found
 
 
 @dataclass(frozen=True)
@@ -154,7 +143,7 @@ def innovation_tests(estimates: Estimates) -> InnovationTests | None:
         innovation = padded.reshape(-1, length, size)
     innovation = innovation[~np.isnan(innovation).all(axis=(1, 2))]
     by_run = _run_sums(innovation, None, np.ones(innovation.shape[1::-1], bool))
-    nis, whiteness = _tests(_total([RunSums(0, by_run)])).values()
+    nis, whiteness = _tests(RunSums(0, by_run).by_group()).values()
     nis_p, whiteness_p = nis.p(1), whiteness.p(0)
     wrong_size = f"{'larger' if nis.value > 1 else 'smaller'} than the filter expects"
     sentences = (

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from trackeval.data import Array, Block, Estimates
-from trackeval.metrics.scores import Finished
+from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.values import Part
+from trackeval.metrics.values import Additive, AnyPart, Part
 
 Seen = TypeVar("Seen")
 Planned = TypeVar("Planned", bound=Part | None)
@@ -101,3 +103,24 @@ class Scorer(Generic[Seen, Planned, Summed]):
     def finish(self, settings: Settings, plan: Planned, totals: Summed, run_numbers: Sequence[int | str]) -> Finished:
         """`run_numbers` are the names of runs 0, 1, ..."""
         raise NotImplementedError
+
+
+class ByFilter(Additive):
+    filters: dict[str, AnyPart | None]
+
+
+class FilterScorer(Scorer[Seen, None, ByFilter]):
+    """Measures that need no plan, and see each filter on its own."""
+
+    def total_of(self, settings: Settings, blocks: list[Seen]) -> Part | None:
+        """One filter's totals. By default, each of its blocks has been made into totals already."""
+        return reduce(add, blocks)  # type: ignore[return-value]
+
+    def scores(self, settings: Settings, label: str, totals: Any, run_numbers: Sequence[int | str]) -> Scores:
+        raise NotImplementedError
+
+    def total(self, settings: Settings, plan: None, batch: dict[str, list[Seen]]) -> ByFilter:
+        return ByFilter(filters={label: self.total_of(settings, blocks) for label, blocks in batch.items()})
+
+    def finish(self, settings: Settings, plan: None, totals: ByFilter, run_numbers: Sequence[int | str]) -> Finished:
+        return Finished(filters={k: self.scores(settings, k, own, run_numbers) for k, own in totals.filters.items()})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.values import Data, Measure, Stored, half_width
+from trackeval.metrics.values import Measure, Part, Stored, half_width
 
 LEVELS = {"median": 0.5, "q95": 0.95, "q99": 0.99}
 KEPT = 0.99  # the trimmed RMSE drops the rest: the largest errors
@@ -15,7 +15,7 @@ SHIFT = 46
 BINS, SMALLEST = 2 ** (64 - SHIFT), 2.0 ** (SHIFT - 1074)
 
 
-class Histogram(Data):
+class Histogram(Part):
     """Squared errors, in bins that split each octave into 64."""
 
     zeros: Stored  # (group,)

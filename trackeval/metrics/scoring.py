@@ -12,8 +12,7 @@ from trackeval.data import BATCH, Block
 from trackeval.metrics.catalogue import SCORERS, scorer
 from trackeval.metrics.scores import Finished
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import added
-from trackeval.metrics.values import AnyPart, Data
+from trackeval.metrics.values import Additive, AnyPart, Data
 
 __all__ = ["Finished", "Observed", "Plan", "Settings", "Totals", "finish", "observe", "plan", "score_blocks", "total"]
 
@@ -25,11 +24,8 @@ class Plan(Data):
     by_scorer: dict[str, AnyPart | None]
 
 
-class Totals(Data):
+class Totals(Additive):
     by_scorer: dict[str, AnyPart]
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(by_scorer=added(self.by_scorer, other.by_scorer))
 
 
 def observe(settings: Settings, block: Block, estimates: Any) -> Observed:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from trackeval.data import Array
+from trackeval.metrics import curves
 from trackeval.metrics.information.grid import GridRequest
 from trackeval.metrics.information.samples import sampled_steps
 from trackeval.metrics.sets.settings import SetSettings
@@ -35,3 +36,10 @@ class Settings(Data):
         """The steps behind the information measures, as indices from 0."""
         steps = self.parsed_window().steps
         return steps.start + sampled_steps(len(steps))
+
+    def notes(self, *on_the_window: str) -> list[str]:
+        """What a reader must know of the window and of the curves."""
+        said = [f"Measures are taken over the window '{self.window}'.", *on_the_window] * (self.window != "all")
+        if (stride := curves.stride(self.steps)) > 1:
+            said.append(f"Each point of a curve pools {stride:,} steps, and carries the number of the last.")
+        return said

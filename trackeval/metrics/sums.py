@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betainccinv
 
 from trackeval.data import GROUPS, Array
 from trackeval.metrics import curves
 from trackeval.metrics.quantiles import Histogram
 from trackeval.metrics.tails import Tail
-from trackeval.metrics.values import Curve, Data, Measure, Part, Stored, jackknife, measured
-
-
-def added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    return first | {name: first[name] + value if name in first else value for name, value in second.items()}
+from trackeval.metrics.values import Additive, Curve, Measure, Stored, jackknife, measured
 
 
 @lru_cache(maxsize=8)
@@ -31,14 +28,11 @@ def same(mean: Array) -> Array:
     return mean
 
 
-class Sums(Data):
+class Sums(Additive):
     overall: dict[str, Stored] = {}  # (group,), inside the window
     by_step: dict[str, Stored] = {}  # (point, group)
     tails: dict[str, Tail] = {}
     histograms: dict[str, Histogram] = {}
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(**{name: added(part, getattr(other, name)) for name, part in self})
 
     def add_runs(self, name: str, by_run: Array, first_run: int) -> None:
         groups = _groups(first_run % GROUPS, len(by_run))
@@ -72,8 +66,6 @@ class Sums(Data):
 
     def share_of_runs(self, name: str, per: str, undefined: str) -> Measure:
         """Student's interval is too short for a rare event, so it is widened to the exact binomial limit."""
-        from scipy.special import betainccinv
-
         measure, events, runs = self.ratio(name, per, undefined), self.count(name), self.count(per)
         if len(measure.left_out):
             rare = min(events, runs - events)
@@ -108,10 +100,3 @@ class RunSums(NamedTuple):
         for name, values in self.by_run.items():
             sums.add_runs(name, values, self.first_run)
         return sums
-
-
-class SumsByFilter(Part):
-    filters: dict[str, Sums]
-
-    def __add__(self, other: "SumsByFilter") -> "SumsByFilter":
-        return SumsByFilter(filters=added(self.filters, other.filters))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.metrics.values import REACH, Data, Stored, student
+from trackeval.metrics.values import REACH, Part, Stored, student
 
 KEPT = 2_001
 # Gaussian errors give a shape of 0 or less; squared, at a single step, about 0.06.
@@ -14,7 +14,7 @@ HEAVY = 0.1
 _UNSEEN_RUNS, _UNSEEN_ERRORS = 3, 10
 
 
-class Tail(Data):
+class Tail(Part):
     """The runs that pull a mean up most, worst first, and the moments of all."""
 
     values: Stored  # each run's own mean, drawn towards the overall one if the run has fewer rows than is usual

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from trackeval.data import Block, Estimates
-from trackeval.metrics.interface import Scorer, share
-from trackeval.metrics.scores import Finished, Scores
+from trackeval.metrics.interface import FilterScorer, share
+from trackeval.metrics.scores import Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import RunSums, Sums, SumsByFilter
+from trackeval.metrics.sums import RunSums, Sums
 from trackeval.metrics.values import Measure
 
 
-class TrackLossScorer(Scorer[RunSums, None, SumsByFilter]):
+class TrackLossScorer(FilterScorer[RunSums]):
     metrics = {
         "track_loss": share(
             "track loss", "Share of runs that end too far from the true position, or without an estimate.", "lower",
@@ -36,20 +36,13 @@ class TrackLossScorer(Scorer[RunSums, None, SumsByFilter]):
         lost = ended & ~(distance <= (settings.loss_distance or np.inf))
         return RunSums(block.first_run, {"runs": np.ones(runs), "ended": ended, "lost": lost})
 
-    def total(self, settings: Settings, plan: None, batch: dict[str, list[RunSums]]) -> SumsByFilter:
-        return SumsByFilter(filters={label: RunSums.joined(blocks).by_group() for label, blocks in batch.items()})
+    def total_of(self, settings: Settings, blocks: list[RunSums]) -> Sums:
+        return RunSums.joined(blocks).by_group()
 
-    def finish(
-        self, settings: Settings, plan: None, totals: SumsByFilter, run_numbers: Sequence[int | str]
-    ) -> Finished:
-        found = {label: _track_loss(settings, sums) for label, sums in totals.filters.items()}
-        return Finished(filters={label: Scores(measures={"track_loss": each}) for label, each in found.items()})
-
-
-def _track_loss(settings: Settings, sums: Sums) -> Measure:
-    if settings.loss_distance is None:
-        return Measure(note="needs --loss-distance, as no scenario gives a default")
-    measure = sums.share_of_runs("lost", "ended", "no row of the truth is in the window")
-    unit = f" {settings.layout.unit(settings.layout.position())}".rstrip()
-    measure.remark(f"a track is lost if it ends more than {settings.loss_distance:g}{unit} from the truth")
-    return measure
+    def scores(self, settings: Settings, label: str, sums: Sums, run_numbers: Sequence[int | str]) -> Scores:
+        measure = Measure(note="needs --loss-distance, as no scenario gives a default")
+        if settings.loss_distance is not None:
+            measure = sums.share_of_runs("lost", "ended", "no row of the truth is in the window")
+            unit = f" {settings.layout.unit(settings.layout.position())}".rstrip()
+            measure.remark(f"a track is lost if it ends more than {settings.loss_distance:g}{unit} from the truth")
+        return Scores(measures={"track_loss": measure})

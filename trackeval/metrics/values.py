@@ -16,6 +16,7 @@ from pydantic import (
     SerializationInfo,
     ValidationInfo,
 )
+from scipy.special import stdtr, stdtrit
 
 from trackeval.data import Array
 
@@ -77,6 +78,22 @@ def _load_part(saved: Any, info: ValidationInfo) -> Part:
 
 
 AnyPart = Annotated[Part, PlainValidator(_load_part), PlainSerializer(lambda part: {type(part).__name__: part})]
+
+
+class Additive(Part):
+    """Totals. Those of consecutive batches add up field by field, and in a dict key by key.
+
+    A field that holds neither an array nor totals, such as a first failure, keeps its first value that is not empty.
+    """
+
+    def __add__(self, later: Self) -> Self:
+        return type(self)(**_added(dict(self), dict(later)))
+
+
+def _added(first: Any, later: Any) -> Any:
+    if isinstance(first, dict):
+        return first | {key: _added(first[key], each) if key in first else each for key, each in later.items()}
+    return first + later if isinstance(first, np.ndarray | Part) and later is not None else first or later
 
 
 class Layout(Data):
@@ -144,8 +161,6 @@ class Measure(Data):
 
     def p(self, against: float = 0.0) -> float:
         """Student's two-sided test that the true value is `against`."""
-        from scipy.special import stdtr
-
         if (error := self.error()) == 0:
             return float(self.value == against)
         return float(2 * stdtr(len(self.left_out) - 1, -abs(self.value - against) / error))
@@ -208,8 +223,6 @@ def student(groups: int | Array, level: float = 0.95) -> Any:
 
 @lru_cache(maxsize=1024)
 def _student(groups: int, level: float) -> float:
-    from scipy.special import stdtrit
-
     return stdtrit(max(groups - 1, 1), (1 + level) / 2)
 
 

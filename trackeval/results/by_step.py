@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtr
 
 from trackeval.data import Array
 from trackeval.metrics.curves import STRETCHES, first_of_each, pooled
@@ -49,8 +50,6 @@ def gap(record: Record, metric: str, label: str, against: str) -> Gap | None:
 
 
 def _pooled(own: Curve, other: Curve, most: int) -> Gap:
-    from scipy.special import stdtr
-
     value, base = (pooled(pooled(each), most) for each in (own.value - other.value, other.value))
     value[same := np.abs(value) <= ROUNDING * np.abs(base)] = 0
     error, groups = np.full(len(value), np.nan), 0

@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from trackeval.data import Array
 from trackeval.metrics.catalogue import describe
@@ -70,8 +71,6 @@ def subtract(first: Measure, second: Measure) -> Measure:
 
 def runs_needed(difference: Measure, runs: int, pairs: int = 1) -> int | None:
     """The runs that would show a difference of this size, rounded up to two figures."""
-    from scipy.special import ndtri
-
     if not (
         abs(difference.value) > difference.resolution
         and 0 < (noise := difference.error() / abs(difference.value)) < 1e6

@@ -17,14 +17,13 @@ from trackeval.data import GROUPS, Array, Block, Estimates
 from trackeval.metrics.classification import confusion, curves
 from trackeval.metrics.classification.summary import Classification
 from trackeval.metrics.curves import last_steps, stride
-from trackeval.metrics.interface import Metric, Scorer, in_section, share
-from trackeval.metrics.scores import Finished, Scores
+from trackeval.metrics.interface import FilterScorer, Metric, in_section, share
+from trackeval.metrics.scores import Scores
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import added
-from trackeval.metrics.values import Curve, Data, Layout, Measure, Part, Stored, jackknife, measured
+from trackeval.metrics.values import Additive, Curve, Layout, Measure, Stored, jackknife, measured
 
 
-class ModeCounts(Data):
+class ModeCounts(Additive):
     by_step: Stored  # (step, wrong or answered), over all steps whatever the window
     confidence: Stored  # (right or wrong, level of the likeliest mode's probability)
     runs: Stored  # (group,)
@@ -32,24 +31,13 @@ class ModeCounts(Data):
     scores: Stored  # (group, ROC, negative or positive, level of that mode's probability)
     manoeuvres: Stored  # (group; begun, steps undetected or detected)
 
-    def __add__(self, other: "ModeCounts") -> "ModeCounts":
-        return ModeCounts(**{name: counts + getattr(other, name) for name, counts in self})
-
 
 class BlockCounts(NamedTuple):
     first_group: int
     counts: ModeCounts  # only for the groups that the block's runs fall in, from that one on
 
 
-class ModeTotals(Part):
-    labels: list[str]
-    counts: dict[str, ModeCounts]  # of the filters that call the mode
-
-    def __add__(self, other: "ModeTotals") -> "ModeTotals":
-        return ModeTotals(labels=self.labels, counts=added(self.counts, other.counts))
-
-
-class ModeScorer(Scorer[BlockCounts | None, None, ModeTotals]):
+class ModeScorer(FilterScorer[BlockCounts | None]):
     metrics = confusion.METRICS | in_section(
         "modes",
         mode_error=share(
@@ -81,16 +69,18 @@ class ModeScorer(Scorer[BlockCounts | None, None, ModeTotals]):
     def observe(self, settings: Settings, block: Block, estimates: Estimates) -> BlockCounts | None:
         return observe(settings.layout, block, estimates, settings.parsed_window().inside(block).T)
 
-    def total(self, settings: Settings, plan: None, batch: dict[str, list[BlockCounts | None]]) -> ModeTotals:
-        called = {label: [block for block in blocks if block] for label, blocks in batch.items()}
-        return ModeTotals(labels=list(batch), counts={label: total(each) for label, each in called.items() if each})
+    def total_of(self, settings: Settings, blocks: list[BlockCounts | None]) -> ModeCounts | None:
+        return total(called) if (called := [block for block in blocks if block]) else None
 
-    def finish(self, settings: Settings, plan: None, totals: ModeTotals, run_numbers: Sequence[int | str]) -> Finished:
+    def scores(
+        self, settings: Settings, label: str, counts: ModeCounts | None, run_numbers: Sequence[int | str]
+    ) -> Scores:
+        if counts:
+            return finish(settings.layout, counts)
         reason = "needs true modes, and estimates of the same modes"
         if len(settings.layout.modes) < 2:
             reason = "the truth has fewer than two modes"
-        undefined = {label: Scores(measures={"mode_error": Measure(note=reason)}) for label in totals.labels}
-        return Finished(filters=undefined | {k: finish(settings.layout, each) for k, each in totals.counts.items()})
+        return Scores(measures={"mode_error": Measure(note=reason)})
 
 
 def _ranked(layout: Layout) -> Array:

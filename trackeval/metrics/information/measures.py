@@ -13,7 +13,7 @@ from trackeval.metrics.information.samples import Samples
 from trackeval.metrics.information.steps import Batch, BiasBound, average, by_step, judged
 from trackeval.metrics.information.summary import Grid, GridSweep
 from trackeval.metrics.scores import Scores
-from trackeval.metrics.values import Curve, Data, Layout, Measure, Part, Stored, half_width
+from trackeval.metrics.values import Additive, Curve, Data, Layout, Measure, Part, Stored, half_width
 
 NAMES = ("mi", "mi_plugin", "truth_entropy", "error_to_information")
 # Past this many runs the estimator's own error far exceeds the sampling error, so each further batch
@@ -28,7 +28,7 @@ class FilterPlan(Data):
     has_modes: bool
 
 
-class InformationTotals(Part):
+class InformationTotals(Additive):
     """Sums by (group, sampled step)."""
 
     runs: Stored
@@ -37,16 +37,6 @@ class InformationTotals(Part):
     errors: dict[str, Stored]  # runs whose estimate is in another cell than the truth
     modes_compared: dict[str, bool]
     state: "InformationTotals | None" = None  # for `InformationPlan.state`
-
-    def __add__(self, other: "InformationTotals") -> "InformationTotals":
-        return InformationTotals(
-            runs=self.runs + other.runs,
-            entropy=self.entropy + other.entropy,
-            bits={label: sums + other.bits[label] for label, sums in self.bits.items()},
-            errors={label: sums + other.errors[label] for label, sums in self.errors.items()},
-            modes_compared={label: a or other.modes_compared[label] for label, a in self.modes_compared.items()},
-            state=self.state + other.state if self.state and other.state else None,
-        )
 
 
 class InformationPlan(Part):

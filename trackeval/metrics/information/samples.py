@@ -21,7 +21,7 @@ class Samples:
     def runs(self) -> int:
         return self.state.shape[1]
 
-    def take(self, runs: Array) -> "Samples":
+    def take(self, runs: Array | slice) -> "Samples":
         return replace(self, state=self.state[:, runs], modes=None if self.modes is None else self.modes[:, runs])
 
 

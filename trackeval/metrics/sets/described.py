@@ -29,15 +29,12 @@ _MATCHED = "On the pairs that GOSPA assigns. Not ranked: dropping hard targets i
 METRICS = (
     in_section(
         "sets",
-        gospa=Metric(
+        gospa=_distance(
             "GOSPA",
             "Position errors, missed targets and false tracks in one distance.",
-            "lower",
-            margin="2%",
-            headline=1,
+            "2%",
+            1,
             role="accuracy",
-            state_unit=True,
-            on_position=True,
             definition=r"The generalised optimal sub-pattern assignment metric (GOSPA) \cite{rahmathullah2017}, "
             r"with $\alpha = 2$, is \[\Bigl\langle\min_\theta \sum_{(i,j) \in \theta} d_{ij}^p + "
             r"\frac{c^p}{2} \bigl(|X| + |Y| - 2|\theta|\bigr)\Bigr\rangle^{1/p},\] where $\theta$ "

@@ -8,37 +8,28 @@ import numpy as np
 
 from trackeval.data import GROUPS, Array, Block, Tracks
 from trackeval.metrics import curves
-from trackeval.metrics.interface import Scorer
+from trackeval.metrics.interface import ByFilter, FilterScorer
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.sets import finishing, matched, observing
 from trackeval.metrics.sets.described import METRICS
 from trackeval.metrics.sets.details import WORST, DrawnRun, SetDetails, WorstTarget
 from trackeval.metrics.sets.observing import BY_STEP, SeenSets, add_up
-from trackeval.metrics.sets.settings import SetSettings
 from trackeval.metrics.settings import Settings
-from trackeval.metrics.sums import Sums, added
-from trackeval.metrics.values import Curve, Data, Measure, Part, jackknife
+from trackeval.metrics.sums import Sums
+from trackeval.metrics.values import Additive, Curve, Measure, jackknife
 
 
-class TrackerSums(Data):
+class TrackerSums(Additive):
     sums: Sums
     worst: list[WorstTarget]
     drawn: DrawnRun | None
     first_failure: tuple[int, str] | None
 
-    def __add__(self, other: "TrackerSums") -> "TrackerSums":
-        worst, failure = _worst(self.worst + other.worst), self.first_failure or other.first_failure
-        return TrackerSums(sums=self.sums + other.sums, worst=worst, drawn=self.drawn, first_failure=failure)
+    def __add__(self, later: "TrackerSums") -> "TrackerSums":
+        return super().__add__(later).model_copy(update={"worst": _worst(self.worst + later.worst)})
 
 
-class SetTotals(Part):
-    filters: dict[str, TrackerSums]
-
-    def __add__(self, other: "SetTotals") -> "SetTotals":
-        return SetTotals(filters=added(self.filters, other.filters))
-
-
-class SetScorer(Scorer[SeenSets, None, SetTotals]):
+class SetScorer(FilterScorer[SeenSets]):
     metrics = METRICS
 
     def applies(self, settings: Settings, block: Block, estimates: Any) -> bool:
@@ -47,39 +38,58 @@ class SetScorer(Scorer[SeenSets, None, SetTotals]):
     def observe(self, settings: Settings, block: Block, estimates: Tracks) -> SeenSets:
         return observing.observe(settings, block, estimates)
 
-    def total(self, settings: Settings, plan: None, batch: dict[str, list[SeenSets]]) -> SetTotals:
-        return SetTotals(filters={label: _total(settings, blocks) for label, blocks in batch.items()})
+    def total_of(self, settings: Settings, blocks: list[SeenSets]) -> TrackerSums:
+        first, steps, sums = blocks[0].first_run, settings.steps, Sums()
+        # A block in which a tracker failed throughout may lack its covariances or modes.
+        shapes = {name: values.shape[1:] for block in blocks for name, values in block.by_unit.items()}
+        for name, shape in shapes.items():
+            parts = [block.by_unit.get(name, np.zeros((len(block.by_unit["frames"]), *shape))) for block in blocks]
+            values = np.concatenate(parts)
+            sums.overall[name] = add_up(values, (first + np.arange(len(values))) % GROUPS, GROUPS)
+        for name in BY_STEP:
+            values = np.concatenate([block.by_step[name] for block in blocks])
+            by_group = np.array([values[(group - first) % GROUPS :: GROUPS].sum(axis=0) for group in range(GROUPS)])
+            sums.add_steps(name, by_group.T, np.arange(steps), steps)
+        sums.overall |= _credibility(settings, blocks)
 
-    def finish(self, settings: Settings, plan: None, totals: SetTotals, run_numbers: Sequence[int | str]) -> Finished:
+        failures = {run: reason for block in blocks for run, reason in block.failures.items()}
+        runs = first + np.arange(sum(len(block.by_step["frames"]) for block in blocks))
+        sums.add_runs("failed_runs", np.isin(runs, list(failures)), first)
+        sums.add_runs("whole_runs", np.ones(len(runs)), first)
+        worst = _worst([each for block in blocks for each in block.worst])
+        return TrackerSums(
+            sums=sums, worst=worst, drawn=blocks[0].drawn, first_failure=min(failures.items(), default=None)
+        )
+
+    def scores(self, settings: Settings, label: str, own: TrackerSums, run_numbers: Sequence[int | str]) -> Scores:
+        sets = settings.sets
+        assert sets
+        runs = own.sums.count("whole_runs")
+        groups = len(sets.block_edges) + 1 if sets.block_edges else min(runs, GROUPS)
+        sums = {name: values[:groups] for name, values in own.sums.overall.items()}
+        scores = Scores(measures=finishing.measures(sums, sets, settings.layout))
+        failed = own.sums.ratio("failed_runs", "whole_runs", "")
+        scores.measures["failed_runs"] = Measure(value=own.sums.count("failed_runs"), left_out=failed.left_out * runs)
+        for name in BY_STEP[1:]:
+            scores.curves[name] = _curve(own.sums, name, sets.order if name in ("gospa", "ospa") else 1, settings.steps)
+        if own.first_failure:
+            scores.first_failure = f"run {run_numbers[own.first_failure[0]]}: {own.first_failure[1]}"
+        if "matches" not in sums:
+            scores.notices.append("Without identities in both truth and estimates, only frames are scored, one by one.")
+        worst = [each.model_copy(update={"run": run_numbers[int(each.run)]}) for each in own.worst]
+        drawn = own.drawn and own.drawn.model_copy(update={"run": run_numbers[0]})
+        by_cutoff = finishing.by_cutoff(sums, sets)
+        scores.details.append(SetDetails(settings=sets, by_cutoff=by_cutoff, worst_targets=worst, drawn=drawn))
+        return scores
+
+    def finish(self, settings: Settings, plan: None, totals: ByFilter, run_numbers: Sequence[int | str]) -> Finished:
         assert settings.sets
-        filters = {label: _finish(settings, settings.sets, own, run_numbers) for label, own in totals.filters.items()}
-        return Finished(filters=filters, notes=_notes(settings, settings.sets))
+        notes = settings.sets.notes(settings.layout.position()) + settings.notes()
+        return super().finish(settings, plan, totals, run_numbers) | Finished(notes=notes)
 
 
 def _worst(targets: list[WorstTarget]) -> list[WorstTarget]:
     return sorted((each for each in targets if each.cost > 0), key=lambda each: -each.cost)[:WORST]
-
-
-def _total(settings: Settings, blocks: list[SeenSets]) -> TrackerSums:
-    first, steps, sums = blocks[0].first_run, settings.steps, Sums()
-    # A block in which a tracker failed throughout may lack its covariances or modes.
-    shapes = {name: values.shape[1:] for block in blocks for name, values in block.by_unit.items()}
-    for name, shape in shapes.items():
-        parts = [block.by_unit.get(name, np.zeros((len(block.by_unit["frames"]), *shape))) for block in blocks]
-        values = np.concatenate(parts)
-        sums.overall[name] = add_up(values, (first + np.arange(len(values))) % GROUPS, GROUPS)
-    for name in BY_STEP:
-        values = np.concatenate([block.by_step[name] for block in blocks])
-        by_group = np.array([values[(group - first) % GROUPS :: GROUPS].sum(axis=0) for group in range(GROUPS)])
-        sums.add_steps(name, by_group.T, np.arange(steps), steps)
-    sums.overall |= _credibility(settings, blocks)
-
-    failures = {run: reason for block in blocks for run, reason in block.failures.items()}
-    runs = first + np.arange(sum(len(block.by_step["frames"]) for block in blocks))
-    sums.add_runs("failed_runs", np.isin(runs, list(failures)), first)
-    sums.add_runs("whole_runs", np.ones(len(runs)), first)
-    worst = _worst([each for block in blocks for each in block.worst])
-    return TrackerSums(sums=sums, worst=worst, drawn=blocks[0].drawn, first_failure=min(failures.items(), default=None))
 
 
 def _credibility(settings: Settings, blocks: list[SeenSets]) -> dict[str, Array]:
@@ -95,45 +105,7 @@ def _credibility(settings: Settings, blocks: list[SeenSets]) -> dict[str, Array]
     return {"log_ratios": add_up(logs, group, GROUPS), "ratios": add_up(defined, group, GROUPS)}
 
 
-def _finish(settings: Settings, sets: SetSettings, own: TrackerSums, numbers: Sequence[int | str]) -> Scores:
-    runs = own.sums.count("whole_runs")
-    groups = len(sets.block_edges) + 1 if sets.block_edges else min(runs, GROUPS)
-    sums = {name: values[:groups] for name, values in own.sums.overall.items()}
-    scores = Scores(measures=finishing.measures(sums, sets, settings.layout))
-    failed = own.sums.ratio("failed_runs", "whole_runs", "")
-    scores.measures["failed_runs"] = Measure(value=own.sums.count("failed_runs"), left_out=failed.left_out * runs)
-    for name in BY_STEP[1:]:
-        scores.curves[name] = _curve(own.sums, name, sets.order if name in ("gospa", "ospa") else 1, settings.steps)
-    if own.first_failure:
-        scores.first_failure = f"run {numbers[own.first_failure[0]]}: {own.first_failure[1]}"
-    if "matches" not in sums:
-        scores.notices.append("Without identities in both truth and estimates, only frames are scored, one by one.")
-    worst = [each.model_copy(update={"run": numbers[int(each.run)]}) for each in own.worst]
-    drawn = own.drawn and own.drawn.model_copy(update={"run": numbers[0]})
-    by_cutoff = finishing.by_cutoff(sums, sets)
-    scores.details.append(SetDetails(settings=sets, by_cutoff=by_cutoff, worst_targets=worst, drawn=drawn))
-    return scores
-
-
 def _curve(sums: Sums, name: str, root: float, steps: int) -> Curve:
     totals, counts = (sums.by_step[key].T[: sums.count("whole_runs")] for key in (name, "frames"))
     value, left_out = jackknife(partial(finishing.mean_root, root=root), totals, counts)
     return curves.curve(curves.last_steps(steps), value, left_out, np.count_nonzero(counts, axis=0))
-
-
-def _notes(settings: Settings, sets: SetSettings) -> list[str]:
-    notes = [
-        f"Distances are Euclidean, on {', '.join(settings.layout.position())}. The cut-off is {sets.cutoff:g}, the "
-        f"order {sets.order:g}, the switch cost {sets.switch_cost:g} and the match distance {sets.match:g}.",
-        "The measures mi and beta are for one target. With many, identity_mi is the information in the identities.",
-    ]
-    if sets.block_edges:
-        notes.append(
-            f"There is one recording, so intervals and verdicts come from {len(sets.block_edges) + 1} blocks of time. "
-            "They speak of more time like this, and not of other recordings."
-        )
-    if settings.window != "all":
-        notes.append(f"Measures are taken over the window '{settings.window}'.")
-    if (stride := curves.stride(settings.steps)) > 1:
-        notes.append(f"Each point of a curve pools {stride:,} steps, and carries the number of the last.")
-    return notes

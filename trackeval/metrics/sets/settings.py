@@ -36,3 +36,16 @@ class SetSettings(Data):
         if not isinstance(order, Real) or not 1 <= order <= _HIGHEST_ORDER:
             raise InputError(f"order: must be a number from 1 to {_HIGHEST_ORDER}, but is {order!r}.")
         return cls(cutoff=cutoff, order=order, switch_cost=switch_cost, match=match)
+
+    def notes(self, position: tuple[str, ...]) -> list[str]:
+        notes = [
+            f"Distances are Euclidean, on {', '.join(position)}. The cut-off is {self.cutoff:g}, the "
+            f"order {self.order:g}, the switch cost {self.switch_cost:g} and the match distance {self.match:g}.",
+            "The measures mi and beta are for one target. With many, identity_mi is the information in the identities.",
+        ]
+        if self.block_edges:
+            notes.append(
+                f"There is one recording, so intervals and verdicts come from {len(self.block_edges) + 1} blocks of "
+                "time. They speak of more time like this, and not of other recordings."
+            )
+        return notes
