@@ -16,8 +16,7 @@ import trackeval
 from trackeval.kernels.reductions import Reduction
 from trackeval.presets import SCENARIOS, presets_in
 from trackeval.trackers import compiled, crosscheck
-from trackeval.trackers.library import LIBRARIES
-from trackeval.trackers.protocol import Design
+from trackeval.trackers.protocol import LIBRARIES, Design
 from trackeval.trackers.resolve import resolve_all
 
 

@@ -11,10 +11,7 @@ from scipy.stats import norm
 from systems import LIBRARIES, assert_same, measured, track
 
 import trackeval
-from trackeval.kernels.reductions import Reduction
 from trackeval.models.equation_table import Step
-from trackeval.trackers.library import recursion
-from trackeval.trackers.protocol import Design
 
 EXAMPLE = trackeval.load_scenario("example5", steps=6)
 RULES = ("ekf", "ukf", "ckf")
@@ -70,17 +67,16 @@ def radar(x, y=0.0, at=(0.0, 0.0), rate=0.0):
 
 
 def test_importing_the_back_ends_loads_neither_library():
-    code = "import sys, trackeval.trackers.library as l; l.recursion('filterpy'); print(*sys.modules)"
+    code = "import sys, trackeval.trackers.library; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"filterpy", "stonesoup", "numba"} & set(loaded)
 
 
 def test_unknown_libraries_and_rules_are_refused():
     with pytest.raises(trackeval.InputError, match="Did you mean 'stonesoup'"):
-        recursion("stonsoup")
-    model = EXAMPLE.model()
-    with pytest.raises(trackeval.InputError, match="filterpy has no 'particle'"):
-        recursion("filterpy")(Design(Reduction.MIX, rule="particle"), model, measured(EXAMPLE), None, None, False)
+        trackeval.track(EXAMPLE, measured(EXAMPLE), "imm@stonsoup")
+    with pytest.raises(trackeval.InputError, match="rule: Input should be 'ekf', 'ukf' or 'ckf'"):
+        trackeval.track(EXAMPLE, measured(EXAMPLE), {"family": "imm", "backend": "filterpy", "rule": "particle"})
 
 
 def test_the_imm_on_filterpy_is_its_estimator_and_keeps_every_step(monkeypatch):

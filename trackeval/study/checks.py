@@ -16,7 +16,7 @@ import numpy as np
 from trackeval.cache import cache_folder
 from trackeval.data import Array, Scans
 from trackeval.errors import CrossCheckError
-from trackeval.io.atomic import replacing
+from trackeval.io.atomic import write_whole
 from trackeval.metrics.values import Data
 from trackeval.models.document import storable
 from trackeval.models.simulation import Simulator
@@ -24,9 +24,9 @@ from trackeval.results.origin import installation
 from trackeval.results.record import CrossCheck
 from trackeval.study.definition import Study
 from trackeval.trackers.own.inputs import digest
+from trackeval.trackers.protocol import LIBRARIES
 from trackeval.trackers.resolve import Filter
 
-LIBRARIES = ("filterpy", "stonesoup")
 _OFFERED_RUNS, _OFFERED_STEPS = 4, slice(100)
 
 
@@ -55,8 +55,8 @@ class _Subject:
         checks = list(self._on_the_libraries())
         if not self.filter.model.has_functions:  # what those do cannot be told
             passed = _Passed(checks=checks, estimates=self._estimates() if checks else "")
-            with suppress(OSError), replacing(self.memory) as file:
-                file.write_text(passed.model_dump_json(), encoding="utf-8")
+            with suppress(OSError):
+                write_whole(self.memory, passed.model_dump_json())
         return checks
 
     def _estimates(self) -> str:

@@ -105,9 +105,9 @@ class BuiltIn(Recursive):
             from trackeval.trackers.compiled import run
 
             return run(self.design, model, measurements, mean, covariance, self.diagnostics, draws, False, self.only)
-        from trackeval.trackers.library import recursion
+        from trackeval.trackers import library
 
-        return recursion(self.backend)(self.design, model, measurements, mean, covariance, self.diagnostics)
+        return library.run(self.backend, self.design, model, measurements, mean, covariance, self.diagnostics)
 
     def causes(self, model: Model, measurements: Array, runs: list[int]) -> dict[int, str]:
         """Compiled code only gives a NaN. In plain Python, a user's formula says where it has no value."""

@@ -7,7 +7,6 @@ they are. So no unit and no origin matters.
 import warnings
 from dataclasses import replace
 from math import ceil, log
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from trackeval.data import Array, Estimates
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
 from trackeval.trackers.builtin import BuiltIn
-from trackeval.trackers.protocol import Design
+from trackeval.trackers.protocol import Agreement, Design
 
 # The work is counted, not timed, so that a result is the same on any machine. A unit is one linear
 # prediction and update on filterpy.
@@ -24,14 +23,6 @@ _MOST_RUNS, _MOST_STEPS = 3, 100
 
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-6, 1e-2
 _NUDGES = 8
-
-
-class Agreement(NamedTuple):
-    runs: int
-    steps: int
-    disagreement: float  # NaN where nothing could be compared, and the note says why
-    tolerance: float
-    note: str
 
 
 @np.errstate(all="ignore")

@@ -1,12 +1,13 @@
 """What every tracker looks like to a study."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
 
-BACKENDS = ("compiled", "filterpy", "stonesoup")
+LIBRARIES = ("filterpy", "stonesoup")
+BACKENDS = ("compiled", *LIBRARIES)
 RULES = ("ekf", "ukf", "ckf")
 
 
@@ -34,3 +35,13 @@ class Design:
     alpha: float = 1.0
     beta: float = 2.0
     kappa: float = 0.0
+
+
+class Agreement(NamedTuple):
+    """Between a compiled filter and the same filter on a library."""
+
+    runs: int
+    steps: int
+    disagreement: float  # NaN where nothing could be compared, and the note says why
+    tolerance: float
+    note: str

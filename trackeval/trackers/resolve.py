@@ -17,6 +17,7 @@ from trackeval.models.scenario import Scenario
 from trackeval.presets import FILTERS, presets_in
 from trackeval.trackers.association.rules import ONE_TARGET
 from trackeval.trackers.builtin import Recursive
+from trackeval.trackers.own import own_tracker, reference
 from trackeval.trackers.protocol import BACKENDS, RULES, Tracker
 from trackeval.trackers.spec import FilterSpec
 
@@ -103,8 +104,6 @@ def resolve(scenario: Scenario, given: FilterLike, label: str = "") -> Filter:
         spec = FilterSpec.checked(given, source)
         label = label or spec.label or spec.family or "own"
     else:
-        from trackeval.trackers.own import reference
-
         target, source = given, reference(given)
         spec = FilterSpec(python=source)
         label = label or getattr(given, "__name__", type(given).__name__)
@@ -119,8 +118,6 @@ def _built(scenario: Scenario, spec: FilterSpec, label: str, source: str, target
     zeros = tuple(name for name in spec.state or scenario.state if name not in model.state)
     if spec.family:
         return Filter(label, spec, spec.tracker(model, source), model, zeros)
-    from trackeval.trackers.own import own_tracker
-
     return Filter(label, spec, own_tracker(spec, target), model, zeros, target)
 
 

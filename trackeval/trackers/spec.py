@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,10 +15,7 @@ from trackeval.models.model import Model
 from trackeval.models.parameters import with_parameters
 from trackeval.models.scenario import Scenario
 from trackeval.trackers.own.spec import OwnSpec
-from trackeval.trackers.protocol import Tracker
-
-if TYPE_CHECKING:
-    from trackeval.trackers.crosscheck import Agreement
+from trackeval.trackers.protocol import Agreement, Tracker
 
 _ASSUMPTIONS = {"state", "angles", "constants", "modes", "transition", "prior", "sensor", "sensors", "targets"}
 
@@ -132,7 +129,7 @@ class FilterSpec(OwnSpec, Kind):
         """How many observations it is told that each measurement is the mean of."""
         return observations
 
-    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> "Agreement | None":
+    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> Agreement | None:
         """How it agrees with the same filter on that library, if there is one."""
         return None
 

@@ -8,7 +8,7 @@ import numpy as np
 from trackeval.data import Estimates, Scans, Tracks
 from trackeval.models.model import Model
 from trackeval.trackers.association.tracker import InClutter
-from trackeval.trackers.crosscheck import Agreement
+from trackeval.trackers.protocol import Agreement
 
 _DETECTIONS, _MOST_STEPS = 400, 40  # Stone Soup's time goes with the detections
 _TOLERANCE = 1e-6

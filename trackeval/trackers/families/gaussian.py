@@ -1,6 +1,6 @@
 """What the filters that are built on the Kalman step share: the Gaussian approximation, the back end and the gate."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,13 +10,11 @@ from trackeval.errors import InputError
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.document import AnyCase, FieldError, Positive
 from trackeval.models.model import Model
+from trackeval.trackers.association.crosscheck import cross_check
 from trackeval.trackers.association.rules import Association
 from trackeval.trackers.association.tracker import InClutter
-from trackeval.trackers.protocol import Design, Tracker
+from trackeval.trackers.protocol import Agreement, Design, Tracker
 from trackeval.trackers.spec import FilterSpec
-
-if TYPE_CHECKING:
-    from trackeval.trackers.crosscheck import Agreement
 
 SPREAD = ("alpha", "beta", "kappa")
 _APPROXIMATIONS = {
@@ -109,9 +107,7 @@ class GaussianFilter(FilterSpec):
         plain = len(model.modes) == 1 and extended and rules.parametric and not model.angles.any()
         return plain and rules.method in ("pda", "gnn", "jpda", "gmphd")
 
-    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> "Agreement | None":
-        from trackeval.trackers.association.crosscheck import cross_check
-
+    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> Agreement | None:
         if not (self.compiled and library == "stonesoup" and self._on_stone_soup(model)):
             return None
         return cross_check(InClutter(self.design(), self.associating(model)), model, model.as_scans(measurements))

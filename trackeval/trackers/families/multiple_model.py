@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -15,13 +15,11 @@ from trackeval.models.model import Model
 from trackeval.models.scenario import Scenario
 from trackeval.trackers.association.rules import Association
 from trackeval.trackers.builtin import BuiltIn, Resampled
+from trackeval.trackers.crosscheck import cross_check
 from trackeval.trackers.families.gaussian import SPREAD, GaussianFilter, gate_written
-from trackeval.trackers.protocol import RULES, Design, Tracker
+from trackeval.trackers.protocol import RULES, Agreement, Design, Tracker
 from trackeval.trackers.smoother import Smoother
 from trackeval.trackers.start import check_start
-
-if TYPE_CHECKING:
-    from trackeval.trackers.crosscheck import Agreement
 
 _CHEAP_HYPOTHESES = 16
 
@@ -102,9 +100,7 @@ class MultipleModel(GaussianFilter):
         """The mean of N like Kalman filters, one on each sensor, is one of them fed the mean measurement."""
         return observations if self.fusion == "centralised" else 1
 
-    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> "Agreement | None":
-        from trackeval.trackers.crosscheck import cross_check
-
+    def cross_check(self, model: Model, measurements: Array | Scans, library: str) -> Agreement | None:
         if self.association or isinstance(measurements, Scans):
             return super().cross_check(model, measurements, library)
         on_libraries = self.compiled and not self.looks_ahead and self.reduction != Reduction.RESAMPLE

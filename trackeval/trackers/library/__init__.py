@@ -4,14 +4,12 @@ Neither library has GPB or an MHT over mode histories, so the branching is ours 
 shares arithmetic with the compiled kernels: each checks the other.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from importlib import import_module
 
 import numpy as np
 
 from trackeval.data import Array, Estimates
-from trackeval.errors import require_among
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.equation import Undefined
 from trackeval.models.model import Model
@@ -20,26 +18,12 @@ from trackeval.trackers.library.gaussian import Gaussian, mixture
 from trackeval.trackers.library.steps import KalmanSteps
 from trackeval.trackers.protocol import Design
 
-LIBRARIES = ("filterpy", "stonesoup")
 
-
-def recursion(name: str) -> Callable[..., Estimates]:
-    """`compiled.run` on that library, which loads when the back end is first called."""
-    require_among(name, LIBRARIES, f"unknown back end '{name}'.")
-    return partial(_track, name)
-
-
-def _track(
-    name: str,
-    design: Design,
-    model: Model,
-    measurements: Array,
-    mean: Array,
-    covariance: Array,
-    diagnostics: bool,
+def run(
+    name: str, design: Design, model: Model, measurements: Array, mean: Array, covariance: Array, diagnostics: bool
 ) -> Estimates:
+    """`compiled.run` on the library of that name, which loads when it is first called."""
     library = import_module(f"{__name__}.on_{name}")
-    require_among(design.rule, library.RULES, f"rule: {name} has no '{design.rule}'.")
     steps = KalmanSteps(library.RULES[design.rule](design, len(model.state)), design.rule != "ekf")
     has_imm = name == "filterpy" and design.reduction == Reduction.MIX and len(model.modes) > 1
     follow = library.follow_imm if has_imm else bank.follow
