@@ -11,7 +11,7 @@ import tomli_w
 from trackeval import limits
 from trackeval.data import BATCH
 from trackeval.errors import InputError
-from trackeval.io.atomic import replacing
+from trackeval.io.atomic import write_whole
 from trackeval.metrics import threads
 from trackeval.metrics.values import Measure
 from trackeval.models.loading import ScenarioLike, load_scenario
@@ -51,8 +51,7 @@ class Tuning:
         """Writes a filter file for `trackeval run --filter`."""
         said = f"{self.filter.label}, tuned by {self.metric} on {self.runs:,} runs."
         document = {key: value for key, value in self.filter.spec.document().items() if key != "label"}
-        with replacing(path) as temporary:
-            temporary.write_text(tomli_w.dumps(document | {"description": said}), encoding="utf-8")
+        write_whole(path, tomli_w.dumps(document | {"description": said}))
 
 
 def tune(

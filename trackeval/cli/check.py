@@ -6,6 +6,7 @@ import typer
 
 from trackeval.cli.options import Repeated, ResultFolder, option, pairs
 from trackeval.errors import InputError
+from trackeval.io.atomic import write_whole
 
 
 def command(
@@ -25,25 +26,20 @@ def command(
     from trackeval.results.gate import formats
     from trackeval.results.gate.checking import check
 
+    def write(as_junit: str, as_markdown: str) -> None:
+        for path, text in ((junit, as_junit), (markdown, as_markdown)):
+            if path:
+                write_whole(path, text)
+
     try:
         outcome = check(result, baseline, pairs(margin, "--margin"), filter or (), fixed_data)
     except InputError as error:
         # A report left by an earlier check must not stand as this one's.
-        _write(junit, formats.junit_refusal(str(error)))
-        _write(markdown, formats.markdown_refusal(str(error)))
+        write(formats.junit_refusal(str(error)), formats.markdown_refusal(str(error)))
         raise
     print(formats.plain(outcome))
     worst = [outcome.record.filters[each.filter].worst_runs for each in outcome.findings if each.failing]
     if worst and worst[0]:
         print(f"To see a run: trackeval replay {shlex.quote(str(result))} --run {shlex.quote(str(worst[0][0].run))}")
-    _write(junit, formats.junit(outcome))
-    _write(markdown, formats.markdown(outcome))
+    write(formats.junit(outcome), formats.markdown(outcome))
     raise typer.Exit(outcome.exit_status)
-
-
-def _write(path: Path | None, text: str) -> None:
-    from trackeval.io.atomic import replacing
-
-    if path:
-        with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")

@@ -7,8 +7,8 @@ from pathlib import Path
 from trackeval.io.result_tables import write_csv
 from trackeval.report import html, latex, measures, methods, page, proposed, tables, text, verdict
 from trackeval.report.page import Plot
+from trackeval.results.differences import remembering
 from trackeval.results.record import Record
-from trackeval.results.remembering import remembering
 from trackeval.results.tables import check_bars, gains
 
 

@@ -22,8 +22,8 @@ from trackeval.report import (
     verdict,
 )  # fmt: skip
 from trackeval.report.page import Answer, Notice, Part, Section
+from trackeval.results.differences import remembering
 from trackeval.results.record import Record
-from trackeval.results.remembering import remembering
 from trackeval.study.workers import Workers
 
 _MOST_NOTICES = 3  # on the first screen; the rest fold away

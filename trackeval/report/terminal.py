@@ -11,8 +11,8 @@ from rich.text import Text
 
 from trackeval.report import cautions, proposed, tables, text, verdict
 from trackeval.report.page import Answer, Cell, Column, Table
+from trackeval.results.differences import remembering
 from trackeval.results.record import Record
-from trackeval.results.remembering import remembering
 from trackeval.words import listed
 
 _NAME_WIDTH = 26

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +14,17 @@ from trackeval.io.columns import UNNAMED_RUN, ColumnKind
 from trackeval.io.names import as_given, in_order, listed, loosely
 from trackeval.io.rows import find_keys
 from trackeval.io.table import DataTable
+from trackeval.models.fixes import fixes
+from trackeval.models.model import Model
 from trackeval.report import page, sets, single_run, text
 from trackeval.report.player import player
 from trackeval.reproduce import stored
 from trackeval.results.record import Record
-
-if TYPE_CHECKING:
-    from trackeval.models.model import Model
+from trackeval.study.definition import Options, Study
+from trackeval.study.failed_run import up_to_failure
+from trackeval.study.sample import sample_run
+from trackeval.study.scored.inputs import read_sources
+from trackeval.trackers.resolve import resolve_all
 
 PAGE = "replay.html"
 
@@ -58,11 +61,6 @@ Replayed = tuple[list[page.Section], dict[str, pa.Table], list[pa.Table], list[s
 
 
 def _simulated(record: Record, name: str, leave: stored.Leave, labels: list[str]) -> Replayed:
-    from trackeval.study.definition import Options, Study
-    from trackeval.study.failed_run import up_to_failure
-    from trackeval.study.sample import sample_run
-    from trackeval.trackers.resolve import resolve_all
-
     if not name.isdecimal() or (run := int(name)) >= record.runs:
         raise InputError(f"--run {name}: the result has the runs 0 to {record.runs - 1}.")
     scenario, specs = stored.scenario_of(record), stored.filters_of(record, leave, labels)
@@ -96,10 +94,8 @@ def _simulated(record: Record, name: str, leave: stored.Leave, labels: list[str]
     return sections, inputs, rows, notices
 
 
-def _player(record: Record, model: "Model", block: Block, estimates: dict[str, Estimates | Tracks]) -> page.Player:
+def _player(record: Record, model: Model, block: Block, estimates: dict[str, Estimates | Tracks]) -> page.Player:
     """A detection is drawn where it alone would put a target."""
-    from trackeval.models.fixes import fixes
-
     assert block.scans is not None
     axes = {name: record.layout.units.get(name, "") for name in record.layout.position()[:2]}
     found = fixes(model.sensors[0], block.scans.z, model.clock.take(block.scans.frames()), model.prior_mean)
@@ -112,8 +108,6 @@ def _player(record: Record, model: "Model", block: Block, estimates: dict[str, E
 
 def _recorded(record: Record, run: str, labels: list[str]) -> Replayed:
     """The run's rows of each file, scored on their own."""
-    from trackeval.study.scored.inputs import read_sources
-
     truth_file, *files = stored.files_of(record)
     by_label, options = dict(zip(record.filters, files, strict=True)), record.origin.options
     angles = {name: "deg" if period == 360 else "rad" for name, period in record.layout.angles.items()}

@@ -15,6 +15,7 @@ from trackeval.io.table import read_table
 from trackeval.metrics.catalogue import describe
 from trackeval.models.scenario import Scenario
 from trackeval.results.record import Record
+from trackeval.study.definition import Options
 from trackeval.trackers.spec import FilterSpec
 from trackeval.words import printable
 
@@ -99,8 +100,6 @@ def scored_again(record: Record, files: Sequence[Any], labels: Sequence[str], **
 def made_again(record: Record, leave: Leave, **execution: Any) -> Result:
     """`execution` is `compare`'s `workers` and `on_progress`."""
     if record.simulated:
-        from trackeval.study.definition import Options
-
         # Only the options that change the numbers: none of them names a place to write or a cluster to call.
         options = Options.checked(record.origin.options, "result.json: origin.options").model_dump()
         scenario, filters = scenario_of(record), filters_of(record, leave)

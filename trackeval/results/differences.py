@@ -1,6 +1,9 @@
 """Which of two filters is better, paired by run: the rows of differences.csv and verdicts.csv."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -15,7 +18,6 @@ from trackeval.metrics.values import Measure, half_width
 from trackeval.results import fairness
 from trackeval.results.fairness import Side
 from trackeval.results.record import Record
-from trackeval.results.remembering import remembered
 
 LEVEL = 0.05
 POWER = 0.8  # the chance that `runs_needed` runs settle a difference of the size seen
@@ -101,9 +103,28 @@ def sides(record: Record, metric: str, described: Metric, *labels: str) -> tuple
     return first, second
 
 
-@remembered
+_known: ContextVar[dict[object, tuple[list[Difference], Record]]] = ContextVar("known")
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """A report asks for the same tests hundreds of times. In this block each is made once, so no record may change."""
+    token = _known.set(_known.get({}))
+    try:
+        yield
+    finally:
+        _known.reset(token)
+
+
 def pairs(record: Record, metric: str) -> list[Difference]:
     """Each filter against each one listed before it."""
+    known, key = _known.get({}), (metric, *record.filters, *map(id, record.filters.values()))
+    if key not in known:
+        known[key] = _pairs(record, metric), record  # which is kept, so that no other object gets its ids
+    return list(known[key][0])
+
+
+def _pairs(record: Record, metric: str) -> list[Difference]:
     having = [label for label, scores in record.filters.items() if metric in scores.measures]
     described = describe(metric)
     # Holm's correction is made within each kind of pair, so that those not ranked change no other verdict.

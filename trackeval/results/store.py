@@ -17,9 +17,9 @@ from trackeval.io.result_tables import write_csv
 from trackeval.metrics import credibility
 from trackeval.metrics.catalogue import registered
 from trackeval.results import folders, references, tables
+from trackeval.results.differences import remembering
 from trackeval.results.folders import INDEX
 from trackeval.results.record import FORMAT, Record
-from trackeval.results.remembering import remembering
 
 ARRAYS = "arrays.npz"
 _TABLES = (tables.summary, tables.differences, tables.verdicts, tables.steps, tables.references)

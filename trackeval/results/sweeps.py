@@ -13,8 +13,8 @@ from trackeval.errors import InputError
 from trackeval.io.result_tables import Columns, write_csv
 from trackeval.metrics.values import Data
 from trackeval.results import focus, folders, store, tables
+from trackeval.results.differences import remembering
 from trackeval.results.record import FORMAT, Origin, Record
-from trackeval.results.remembering import remembering
 from trackeval.words import path_safe
 
 Side = Literal["both", "truth", "filters"]

@@ -16,7 +16,7 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.errors import InputError
-from trackeval.io.atomic import replacing
+from trackeval.io.atomic import replacing, write_whole
 from trackeval.metrics.values import Data
 from trackeval.results.origin import installation
 from trackeval.study.blocks import track_slow
@@ -94,8 +94,7 @@ class Checkpoints:
         text = np.frombuffer(data.model_dump_json(context=arrays).encode(), np.uint8)
         with suppress(FileNotFoundError):  # the same study has just finished in another process
             if self._listed != self.inputs:
-                with replacing(self.folder / _INPUTS) as temporary:
-                    temporary.write_text(json.dumps(sorted(self.inputs)), encoding="utf-8")
+                write_whole(self.folder / _INPUTS, json.dumps(sorted(self.inputs)))
                 self._listed = set(self.inputs)
             with replacing(self.folder / f"{name}.npz") as temporary:
                 np.savez(temporary, json=text, **arrays)  # type: ignore[arg-type]

@@ -37,18 +37,10 @@ def _probe() -> None:
 
 
 def _measures(information: bool) -> None:
-    _scoring()
-    if information:
-        _information()
-
-
-def _information() -> None:
-    Truth(Cells(np.random.default_rng(0).integers(100, size=(2, 100)).astype(float))).entropy()
-
-
-def _scoring() -> None:
     layout, rows = Layout(state=("x",), modes=("a", "b")), np.ones((3, 3, 1))
     block = Block(0, np.arange(3.0), layout.state, 0 * rows, np.zeros((3, 3), np.int8))
     estimates = Estimates(rows, rows[..., None], rows.repeat(2, -1) / 2, layout.state, layout.modes, innovation=rows)
     settings = scoring.Settings(layout=layout, runs=3, steps=3, information=False)
     scoring.score_blocks(settings, [(block, {"": estimates})])
+    if information:
+        Truth(Cells(np.random.default_rng(0).integers(100, size=(2, 100)).astype(float))).entropy()

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from trackeval.errors import InputError
-from trackeval.metrics import scoring
 from trackeval.metrics.catalogue import describe
 from trackeval.metrics.scores import Scores
 from trackeval.metrics.values import HEAVY_TAIL
@@ -34,8 +33,7 @@ def run_on(execution: Execution) -> Shown | None:
         return None
     options = study.options.model_copy(update={"information": False})
     longer = replace(study, filters=scouts, runs=runs, options=options, optimum=None, for_tails=True)
-    accumulated = accumulate(Execution(longer, execution.workers))
-    return Shown(runs, scoring.finish(accumulated.plan, accumulated.totals).filters)
+    return Shown(runs, accumulate(Execution(longer, execution.workers)).finished().filters)
 
 
 def judge_tails(study: Study, further: Shown, measured: dict[str, Scores]) -> ExtraRuns:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trackeval.errors import InputError
-from trackeval.metrics import blunders, scoring, threads
+from trackeval.metrics import blunders, threads
 from trackeval.metrics.catalogue import describe
 from trackeval.models.python_functions import untraced_notices
 from trackeval.models.streams import SHORT
@@ -61,7 +61,7 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     list(compiling)
     on_progress("Compiling", 1, 1)
     accumulated = accumulate(execution)
-    finished = scoring.finish(accumulated.plan, accumulated.totals)
+    finished = accumulated.finished()
     found = sweep() if at_once else swept(execution, finished.filters)
     on_progress("Further checks", 0, 1)
     bounds, shown = bounded(), extra_runs()
@@ -92,9 +92,7 @@ def runs_for(precision: Precision, study: Study, most: int, workers: Workers, on
             raise InputError(
                 f"precision: {precision.metric} comes from the first 10,000 runs at most, so more cannot narrow it."
             )
-        execution = Execution(study, workers, on_progress=on_progress)
-        accumulated = accumulate(execution)
-        scores = scoring.finish(accumulated.plan, accumulated.totals).filters
+        scores = accumulate(Execution(study, workers, on_progress=on_progress)).finished().filters
         needed = precision.runs_needed(scores, study.runs)
         if needed <= study.runs:
             break

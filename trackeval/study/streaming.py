@@ -38,6 +38,9 @@ class Accumulated(Data):
     batches: int
     seconds_per_step: dict[str, float]
 
+    def finished(self) -> scoring.Finished:
+        return scoring.finish(self.plan, self.totals)
+
 
 class _Ready(Data):
     by_label: dict[str, Tracked]

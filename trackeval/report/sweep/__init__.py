@@ -6,7 +6,7 @@ from trackeval import notation
 from trackeval.report import files, latex, measures, methods, page, terminal, text, verdict
 from trackeval.report.page import Notice, Part, Section
 from trackeval.report.sweep import plots, standings, words
-from trackeval.results.remembering import remembering
+from trackeval.results.differences import remembering
 from trackeval.results.sweeps import Swept
 from trackeval.results.tables import check_bars
 from trackeval.words import listed

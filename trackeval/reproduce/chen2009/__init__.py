@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from trackeval.io.atomic import replacing
+from trackeval.io.atomic import write_whole
 from trackeval.io.result_tables import columns_of, write_csv
 from trackeval.report import page, terminal
 from trackeval.reproduce.chen2009.comparison import Example
@@ -61,25 +61,8 @@ def _tally(what: str, agreed: list[bool | None]) -> str:
 def write(examples: list[Example], out: Path) -> None:
     verdict = page.Answer(headline(examples), [("Example 5", notice) for notice in _notices(examples)])
     sections = [page.Section("", [verdict, KEY]), *(example.section() for example in examples)]
-    rows = [
-        (
-            example.title,
-            row.quantity,
-            row.published,
-            row.ours.value,
-            row.ours.low,
-            row.ours.high,
-            row.reference,
-            row.tolerance if row.has_reference else None,
-            row.agrees,
-            row.trusted,
-        )
-        for example in examples
-        for row in example.rows
-    ]
+    rows = [(example.title, *row.fields()) for example in examples for row in example.rows]
     write_csv(columns_of(rows, COLUMNS), out / "comparison.csv")
     for stem, plot in page.plots(sections).items():
-        with replacing(out / "figures" / f"{stem}.pdf") as path:
-            path.write_bytes(plot.pdf)
-    with replacing(out / "report.html") as path:
-        path.write_text(page.render("Reproducing Chen et al. (2009)", PAPER, sections), encoding="utf-8")
+        write_whole(out / "figures" / f"{stem}.pdf", plot.pdf)
+    write_whole(out / "report.html", page.render("Reproducing Chen et al. (2009)", PAPER, sections))

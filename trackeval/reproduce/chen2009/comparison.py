@@ -39,6 +39,12 @@ class Quantity:
             return bool(self.ours.low <= float(self.published) <= self.ours.high) if self.published else None
         return self.ours.value == self.reference or abs(self.ours.value - self.reference) <= self.tolerance
 
+    def fields(self) -> tuple[object, ...]:
+        """Its row of comparison.csv."""
+        ours, tolerance = self.ours, self.tolerance if self.has_reference else None
+        values = self.published, ours.value, ours.low, ours.high, self.reference, tolerance
+        return self.quantity, *values, self.agrees, self.trusted
+
     def cells(self) -> list[page.Cell | str]:
         half = self.ours.high - self.ours.value
         spread = "" if math.isnan(half) else self._text(half)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -23,13 +22,6 @@ LIKELIHOOD = "log_likelihood"
 Assignment = list[tuple[Filter, Array]]
 
 
-class Runs(Protocol):
-    def __len__(self) -> int: ...
-
-    def measure(self, metric: str, assignment: Assignment) -> Measure:
-        """NaN if any run fails: dropping hard runs must not pay."""
-
-
 @dataclass(frozen=True)
 class Simulated:
     settings: Settings
@@ -39,6 +31,8 @@ class Simulated:
         return len(self.block.truth)
 
     def measure(self, metric: str, assignment: Assignment) -> Measure:
+        """NaN if any run fails: dropping hard runs must not pay."""
+
         def tracked() -> Iterator[tuple[Block, Estimates]]:
             first = 0
             for filter, runs in assignment:
@@ -71,6 +65,9 @@ class Recorded:
             raise InputError(f"by: a file of measurements has no truth, so it can be tuned by {LIKELIHOOD} only.")
         parts = ((filter, Measurements(*(array[runs] for array in self.measured))) for filter, runs in assignment)
         return _likelihood([each for filter, part in parts for _, _, each in track_file(filter, part, self.source)])
+
+
+Runs = Simulated | Recorded
 
 
 def _likelihood(parts: list[Estimates | Tracks]) -> Measure:
