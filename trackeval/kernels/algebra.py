@@ -1,7 +1,7 @@
 """Small dense linear algebra on lanes. Results go into arrays that the caller provides."""
 
 from trackeval.kernels.arrays import Matrix, Vector, vector
-from trackeval.kernels.lanes import Lanes, inlined, sqrt, where
+from trackeval.kernels.lanes import Lanes, inlined, spread, sqrt, where
 
 
 @inlined
@@ -79,6 +79,18 @@ def solve_ldl(L: Matrix, inverse_D: Vector, b: Vector) -> None:
         b[i] *= inverse_D[i]
         for k in range(i + 1, len(b)):
             b[i] -= L[k, i] * b[k]
+
+
+@inlined
+def mahalanobis(L: Matrix, inverse_D: Vector, nu: Vector) -> Lanes:
+    """The squared distance nu' (L D L')⁻¹ nu."""
+    independent, total = vector(len(nu)), spread(-0.0)
+    for a in range(len(nu)):
+        independent[a] = nu[a]
+        for b in range(a):
+            independent[a] -= L[a, b] * independent[b]
+        total += independent[a] * independent[a] * inverse_D[a]
+    return total
 
 
 @inlined

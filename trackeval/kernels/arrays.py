@@ -163,7 +163,7 @@ def _places(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
     return [builder.gep(numbers, [builder.extract_element(offsets, _INDEX(lane))]) for lane in each]
 
 
-def _gathered(builder: Any, places: list[Any]) -> Any:
+def gathered(builder: Any, places: list[Any]) -> Any:
     value = ir.VectorType(_DOUBLE, len(places))(None)
     for lane, place in enumerate(places):
         value = builder.insert_element(value, builder.load(place), _INDEX(lane))
@@ -175,7 +175,7 @@ def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     places = _places(context, builder, signature, values)
     if isinstance(signature.return_type, FixedType):
         return places[0]
-    return builder.load(places[0]) if len(places) == 1 else _gathered(builder, places)
+    return builder.load(places[0]) if len(places) == 1 else gathered(builder, places)
 
 
 @lower_builtin(operator.setitem, FixedType, types.Any, types.Any)
@@ -216,7 +216,7 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             with adjacent:
                 builder.store(builder.load(builder.bitcast(pointer, value.type), align=8), value)
             with apart:
-                builder.store(_gathered(builder, [place(_INDEX(lane)) for lane in range(kind.width)]), value)
+                builder.store(gathered(builder, [place(_INDEX(lane)) for lane in range(kind.width)]), value)
                 # The lanes take turns, so that each line of the cache is asked for once, two lines ahead.
                 turn = builder.and_(builder.lshr(builder.ptrtoint(pointer, _INDEX), _INDEX(3)), _INDEX(7))
                 for lane in range(0, kind.width, 8):

@@ -4,10 +4,10 @@ from math import log as scalar_log
 from math import nan, pi
 
 from trackeval.kernels.across import anywhere
-from trackeval.kernels.algebra import copy_matrix, dot, ldl, mirror, solve_ldl, times_transposed
+from trackeval.kernels.algebra import copy_matrix, dot, ldl, mahalanobis, mirror, solve_ldl, times_transposed
 from trackeval.kernels.arrays import Matrix, Vector, matrix, vector
 from trackeval.kernels.elementary import log
-from trackeval.kernels.lanes import Lanes, inlined, pasted, spread, where
+from trackeval.kernels.lanes import Lanes, inlined, pasted, where
 
 _LOG_2_PI = scalar_log(2 * pi)
 _CANCELS = 1e3  # S over R, up to which the short form of the update loses at most three digits
@@ -96,12 +96,8 @@ def update_covariance(P: Matrix, PH: Matrix, K: Matrix, H: Matrix, R: Matrix, S:
 
 @inlined
 def log_likelihood(z: Vector, nu: Vector, L: Matrix, D: Vector, inverse_D: Vector) -> Lanes:
-    """ln N(nu; 0, L D L'), over the components of z that are there."""
-    independent, total = vector(len(nu)), spread(0.0)
+    """ln N(nu; 0, L D L'), over the components of z that are there. `omit_missed` has set the others apart."""
+    total = mahalanobis(L, inverse_D, nu)
     for a in range(len(nu)):
-        independent[a] = nu[a]
-        for b in range(a):
-            independent[a] -= L[a, b] * independent[b]
-        misfit = independent[a] * independent[a] * inverse_D[a] + log(D[a]) + _LOG_2_PI
-        total -= where(z[a] == z[a], 0.5 * misfit, 0.0)
-    return total
+        total += where(z[a] == z[a], log(D[a]) + _LOG_2_PI, 0.0)
+    return -0.5 * total
