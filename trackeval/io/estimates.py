@@ -29,6 +29,7 @@ class EstimateRows:
     covariance: dict[tuple[int, int], str]  # place in the matrix -> name among the values; empty for none
     modes: tuple[str, ...]
     notices: list[str]
+    names: tuple[str, ...] | None = None  # with many targets, of their identities
 
     def arrange(self, cell: Array | None, shape: tuple[int, int]) -> "Arranged":
         return Arranged(self, {name: spread(value, cell, shape) for name, value in self.rows.values.items()})
@@ -53,7 +54,7 @@ class Arranged:
             names = [source.covariance.get(place) for place in np.ndindex(size, size)]
             covariance = stack([self.values[name][runs] if name else zero for name in names])
             covariance = covariance.reshape(*mean.shape, size)
-        if "mode" in self.values:
+        if "mode" in self.values and source.modes:
             mode = self.values["mode"][runs]
             probabilities = stack([np.where(np.isnan(mode), np.nan, mode == i) for i in range(len(source.modes))])
         elif source.modes:
@@ -76,13 +77,17 @@ class EstimateColumns(NamedTuple):
     """In the order of the table's rows. The fields are those of `EstimateRows`."""
 
     values: dict[str, Array]
+    state: tuple[str, ...]
     covariance: dict[tuple[int, int], str]
     modes: tuple[str, ...]
     notices: list[str]
 
-    def ordered(self, table: DataTable, state: tuple[str, ...], last_counts: bool = True) -> EstimateRows:
-        rows = order_rows(table, find_keys(table, state), self.values, self.notices if last_counts else None)
-        return EstimateRows(rows, state, self.covariance, self.modes, self.notices)
+    def of(self, rows: KeyedRows, names: tuple[str, ...] | None = None) -> EstimateRows:
+        return EstimateRows(rows, self.state, self.covariance, self.modes, self.notices, names)
+
+    def ordered(self, table: DataTable, last_counts: bool = True) -> EstimateRows:
+        keys = find_keys(table, self.state)
+        return self.of(order_rows(table, keys, self.values, self.notices if last_counts else None))
 
 
 def estimate_columns(
@@ -103,7 +108,7 @@ def estimate_columns(
     own = _modes(table, modes, {table.find(name) for name in (*state, *others)}, values, notices)
     extras = [name for name in table.names if _EXTRA.fullmatch(name) and name not in state and table.is_numeric(name)]
     values |= {name: table.numbers(name) for name in extras[: limits.EXTRAS]}
-    return EstimateColumns(values, places, own, notices)
+    return EstimateColumns(values, state, places, own, notices)
 
 
 def covariance_header(table: DataTable, a: str, b: str) -> str | None:
@@ -189,17 +194,16 @@ def read_estimates(path: Any, state: Sequence[str], runs: Array, times: Array, m
     The result's `state` is the part of `state` that the file has. A row that it lacks is NaN.
     """
     table = read_table(path, name="the estimates", state=state)
-    have = state_in(table, state)
-    found = estimate_columns(table, Components.as_written(have), modes).ordered(table, have, last_counts=False)
+    found = estimate_columns(table, state_in(table, state), modes).ordered(table, last_counts=False)
     frame = frames_asked(table, found.rows, runs, times)
     if len(np.unique(frame)) < len(frame):
         raise InputError(f"{table.name} has two rows for one step of a run. Write one.")
     return found.arrange(frame, (len(runs), np.shape(times)[-1])).estimates()
 
 
-def state_in(table: DataTable, state: Sequence[str]) -> tuple[str, ...]:
+def state_in(table: DataTable, state: Sequence[str]) -> Components:
     if have := tuple(name for name in state if table.find(name) or not len(table)):
-        return have
+        return Components.as_written(have)
     raise InputError(f"{table.name} has none of the columns {listed(state)}. It has: {listed(table.names)}.")
 
 

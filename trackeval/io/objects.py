@@ -1,7 +1,6 @@
 """A table of many targets or tracks: any number of rows at a time, told apart by an identity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,22 +9,12 @@ import pyarrow as pa
 from trackeval.data import Array, Tracks
 from trackeval.errors import InputError
 from trackeval.io.columns import TRACK
-from trackeval.io.components import Components
-from trackeval.io.estimates import EstimateColumns, estimate_columns, frames_asked, state_in
+from trackeval.io.estimates import Arranged, EstimateColumns, EstimateRows, estimate_columns, frames_asked, state_in
 from trackeval.io.names import fold
-from trackeval.io.rows import KeyedRows, find_keys, keyed_rows, refuse_misspelt
+from trackeval.io.rows import find_keys, keyed_rows, refuse_misspelt
 from trackeval.io.table import DataTable, read_table
 
 IDENTITY, EXISTENCE = " identity", " existence"  # among the values, under names that no column has
-
-
-@dataclass(frozen=True)
-class ObjectRows:
-    """In order of run, time and identity. A row with no position only marks a frame."""
-
-    rows: KeyedRows
-    names: tuple[str, ...] | None  # of the identities
-    columns: EstimateColumns
 
 
 def identity_header(table: DataTable, truth: bool) -> str | None:
@@ -45,7 +34,7 @@ def holds_many(table: DataTable, truth: bool, state: Sequence[str]) -> bool:
     if len(names) < 2 or (2 * len(names) > len(table) and fold(header) not in ("target", "track")):
         return False
     rows = keyed_rows(table, find_keys(table, state), {})
-    if (clock := rows.step if rows.time is None else rows.time) is None:
+    if (clock := rows.clock) is None:
         return False
     order = np.lexsort((clock, rows.run))
     return bool((_same(order, rows.run, clock) & ~_same(order, identity)).any())
@@ -57,10 +46,9 @@ def _same(order: Array, *keys: Array) -> Array:
     return np.logical_and.reduce([(a == b) | ((a != a) & (b != b)) for a, b in pairs])
 
 
-def read_objects(
-    table: DataTable, truth: bool, columns: EstimateColumns, state: Sequence[str], position: Sequence[str]
-) -> ObjectRows:
-    keys, values = find_keys(table, state), dict(columns.values)
+def read_objects(table: DataTable, truth: bool, columns: EstimateColumns, position: Sequence[str]) -> EstimateRows:
+    """In order of run, time and identity. A row with no position only marks a frame."""
+    keys, values = find_keys(table, columns.state), dict(columns.values)
     if len(table) and not (keys.time or keys.step):
         raise InputError(
             f"{table.name} has no column 'time' or 'step', which many targets need. "
@@ -70,7 +58,7 @@ def read_objects(
     if partial := np.count_nonzero(absent & ~np.logical_and.reduce([np.isnan(values[name]) for name in position])):
         columns.notices.append(f"{table.name}: {partial:,} rows lack part of the position, and are left out.")
     if truth:
-        for name in state:
+        for name in columns.state:
             table.refuse(np.isinf(values[name]), f"'{name}' is infinite. Leave the cell empty where there is no truth.")
     elif table.find("existence"):
         chance = values[EXISTENCE] = table.numbers("existence")
@@ -83,13 +71,13 @@ def read_objects(
     values[IDENTITY] = np.where(absent, -1, identity)
 
     rows = keyed_rows(table, keys, values)
-    if (clock := rows.step if rows.time is None else rows.time) is None:
-        return ObjectRows(rows, (), columns)
+    if (clock := rows.clock) is None:
+        return columns.of(rows, ())
     order = np.lexsort((values[position[0]], values[IDENTITY], clock, rows.run))
     again = _same(order, rows.run, clock, values[IDENTITY]) & ~absent[order[1:]]
     if names is None:
         # With no identities, nothing at all or a lone true target can still be followed.
-        return ObjectRows(rows.where(order), ("1",) if absent.all() or (truth and not again.any()) else None, columns)
+        return columns.of(rows.where(order), ("1",) if absent.all() or (truth and not again.any()) else None)
     if again.any() and (clash := np.flatnonzero(again & ~_same(order, *values.values()))).size:
         first, second = order[clash[0] : clash[0] + 2]
         raise InputError(
@@ -97,35 +85,19 @@ def read_objects(
             f"{'time' if keys.time else 'step'} {clock[first]:.15g}, with different values. Remove one, or give it "
             "an identity of its own. If these are separate runs, tell them apart in a column 'run'."
         )
-    return ObjectRows(rows.where(np.delete(order, np.flatnonzero(again))), names, columns)
+    return columns.of(rows.where(np.delete(order, np.flatnonzero(again))), names)
 
 
 def as_tracks(
-    runs: int, steps: int, frame: Array, values: dict[str, Array], source: ObjectRows, components: Components
+    runs: int, steps: int, frame: Array, values: dict[str, Array], source: EstimateRows, place: tuple[str, ...] = ()
 ) -> Tracks:
-    state, modes = components.names, source.columns.modes
-    covariance = chances = None
-    if source.columns.covariance:
-        covariance = np.zeros((len(frame), len(state), len(state)))
-        for (i, j), name in source.columns.covariance.items():
-            covariance[:, i, j] = values[name]
-    if "mode" in values:
-        chances = (values["mode"][:, None] == np.arange(len(modes))).astype(float)
-    elif modes:
-        chances = np.column_stack([values[f"p {mode}"] for mode in modes])
+    found = Arranged(source, {name: each[None] for name, each in values.items()}).estimates()  # as one long run
+    arrays = {name: each[0] for name, each in vars(found).items() if isinstance(each, np.ndarray)}
+    arrays["id"] = None if source.names is None else values[IDENTITY].astype(int)
+    arrays["existence"] = values.get(EXISTENCE)
+    names = source.names or ()
     return Tracks.of_rows(
-        runs,
-        steps,
-        frame,
-        mean=np.column_stack([values[name] for name in state]),
-        id=None if source.names is None else values[IDENTITY].astype(int),
-        covariance=covariance,
-        existence=values.get(EXISTENCE),
-        mode_probabilities=chances if modes else None,
-        state=state,
-        modes=modes,
-        place=components.place,
-        names=source.names or (),
+        runs, steps, frame, **arrays, state=source.state, modes=source.modes, place=place, names=names
     )
 
 
@@ -134,12 +106,12 @@ def read_tracks(path: Any, state: Sequence[str], runs: Array, times: Array, mode
     table = read_table(path, name="the estimates", state=state)
     if not len(table):
         return Tracks(len(times), np.zeros(len(runs) * len(times) + 1, int), np.empty((0, len(state))))
-    components = Components.as_written(have := state_in(table, state))
-    found = read_objects(table, False, estimate_columns(table, components, modes), have, have)
-    if found.columns.notices:
-        raise InputError(found.columns.notices[0])
+    columns = estimate_columns(table, state_in(table, state), modes)
+    found = read_objects(table, False, columns, columns.state)
+    if found.notices:
+        raise InputError(found.notices[0])
     rows = found.rows.where(found.rows.values[IDENTITY] >= 0)
-    return as_tracks(len(runs), len(times), frames_asked(table, rows, runs, times), rows.values, found, components)
+    return as_tracks(len(runs), len(times), frames_asked(table, rows, runs, times), rows.values, found)
 
 
 def are_sequences(source: Any) -> bool:

@@ -48,6 +48,10 @@ class KeyedRows:
         return np.searchsorted(self.run, np.arange(len(self.runs) + 1, dtype=self.run.dtype))
 
     @property
+    def clock(self) -> Array | None:
+        return self.step if self.time is None else self.time
+
+    @property
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
@@ -90,7 +94,7 @@ def order_rows(
     `relative` and `expected` are those of `DataTable.seconds`.
     """
     rows = keyed_rows(table, keys, values, relative, expected)
-    run, clock = rows.run, rows.step if rows.time is None else rows.time
+    run, clock = rows.run, rows.clock
     later = run[1:] > run[:-1]
     order: Array | slice = slice(None)
     if clock is None:

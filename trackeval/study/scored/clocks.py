@@ -43,7 +43,7 @@ class Aligned:
 
 
 def clock_of(rows: KeyedRows) -> Array:
-    return rows.time if rows.time is not None else rows.step if rows.step is not None else rows.place + 1.0
+    return rows.place + 1.0 if rows.clock is None else rows.clock
 
 
 def lay_out(truth: KeyedRows) -> TruthArrays:

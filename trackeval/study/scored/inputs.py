@@ -80,7 +80,7 @@ def read_sources(
         f"{name} has no unit. By its range it is an angle in {components.columns[name].unit}; --angle overrides this."
         for name in components.guessed
     ]
-    return Sources(reference, tables, components, notes)
+    return Sources(reference, tables, components, [f"The state that is scored: {listed(state, 32)}.", *notes])
 
 
 def read_inputs(sources: Sources, modes: Sequence[str] = (), covariance: bool = True) -> Inputs:
@@ -94,7 +94,7 @@ def read_inputs(sources: Sources, modes: Sequence[str] = (), covariance: bool = 
         raise InputError(f"{reference.name} has the modes {listed(unknown)}, but those given are {listed(modes)}.")
     offered = _value_columns(reference)
     parsed = {
-        label: estimate_columns(table, components, modes or seen, offered, covariance).ordered(table, state)
+        label: estimate_columns(table, components, modes or seen, offered, covariance).ordered(table)
         for label, table in tables.items()
     }
     if seen:

@@ -1,15 +1,19 @@
 """Matching the runs of truth and estimates, and laying rows out as (run, step)."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trackeval.data import Array
+from trackeval.data import BATCH, Array
 from trackeval.errors import InputError
 from trackeval.io.columns import UNNAMED_RUN
 from trackeval.io.names import in_order, listed, loosely
 from trackeval.io.rows import KeyedRows, check_size
+from trackeval.results.fingerprint import Fingerprint
+from trackeval.results.record import Origin
+from trackeval.study.definition import Span
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,19 @@ def on_runs_of(truth: KeyedRows, rows: KeyedRows, notices: list[str]) -> KeyedRo
     if unknown:
         notices.append(f"Not scored, since the truth has no such run: {named_runs(unknown)}.")
     return replace(rows, runs=truth.runs, run=numbers[rows.run]).where(numbers[rows.run] >= 0)
+
+
+def parts_of(runs: int, size: int) -> list[slice]:
+    """Blocks of at most that many runs, none of which straddles two batches."""
+    return [slice(first, first + count) for batch in Span(0, runs).cut(BATCH) for first, count in batch.cut(size)]
+
+
+def origin_of(heading: object, columns: list[Array]) -> Origin:
+    """What identifies the scored truth, however its file was laid out. It lets two results be paired by run."""
+    digest = hashlib.sha256(repr(heading).encode())
+    for column in columns:
+        digest.update(np.ascontiguousarray(column).data)
+    return Origin(data_hash=digest.hexdigest()[:16], fingerprint=Fingerprint.of(columns))
 
 
 def named_runs(runs: list[str]) -> str:

@@ -1,6 +1,5 @@
 """Scoring results made elsewhere, by the path that simulated studies take."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,17 +8,16 @@ import numpy as np
 from trackeval.data import BATCH, GROUPS, Block, Estimates, components
 from trackeval.io.names import as_given, fold, listed
 from trackeval.metrics import blunders, scoring
-from trackeval.metrics.information import grid, samples
+from trackeval.metrics.information import grid, rate, samples
 from trackeval.metrics.information.grid import GridRequest
 from trackeval.metrics.information.summary import Grid
 from trackeval.metrics.values import Layout, Measure, jackknife, measured
-from trackeval.results.fingerprint import Fingerprint
 from trackeval.results.record import Origin, Record, SampleRun
 from trackeval.study.scored.clocks import Aligned, TruthArrays, align, clock_of, lay_out
 from trackeval.study.scored.failures import FailedRuns
 from trackeval.study.scored.geometry import check_guessed_angles, in_metres
 from trackeval.study.scored.inputs import Inputs
-from trackeval.study.scored.runs import repeated_for
+from trackeval.study.scored.runs import origin_of, parts_of, repeated_for
 
 _BLOCK_ROWS = 80_000
 _DRAWN_STEPS = 2000
@@ -40,7 +38,7 @@ class Request:
 
 def score_inputs(inputs: Inputs, request: Request) -> Record:
     """The record's origin holds only what identifies the truth."""
-    notes = [f"The state that is scored: {listed(inputs.state, 32)}.", *inputs.notes]
+    notes = inputs.notes
     rows = repeated_for(inputs.truth, [each.rows for each in inputs.estimates.values()], notes)
     truth = lay_out(rows)
     periods = inputs.components.angles | dict.fromkeys(inputs.components.place[:1], 360.0)
@@ -119,19 +117,15 @@ def _score(
     }
 
     def blocks() -> Iterator[tuple[Block, dict[str, Estimates]]]:
-        size = max(64, _BLOCK_ROWS // steps)
-        for batch in range(0, runs, BATCH):
-            end = min(batch + BATCH, runs)
-            for first in range(batch, end, size):
-                part = slice(first, min(first + size, end))
-                block = truth.block(state, part)
-                given = {label: each.estimates.estimates(part) for label, each in aligned.items()}
-                yield block, {label: failures[label].checked(block, each) for label, each in given.items()}
+        for part in parts_of(runs, max(64, _BLOCK_ROWS // steps)):
+            block = truth.block(state, part)
+            given = {label: each.estimates.estimates(part) for label, each in aligned.items()}
+            yield block, {label: failures[label].checked(block, each) for label, each in given.items()}
 
     finished = scoring.score_blocks(settings, blocks(), numbers)
     for label, scores in finished.filters.items():
         each = aligned[label]
-        scores.measures |= {name: Measure(note=_NO_RATE) for name in ("beta", "decay", "gain")}
+        scores.measures |= rate.undefined(_NO_RATE).measures
         if each.seconds and each.seconds[1].any():
             scores.measures["coverage"] = _share_of_time(each.seconds[0] * ~failures[label].failed, each.seconds[1])
         scores.notices[:0] = _blunders(each, request.layout) + each.estimates.source.notices + failures[label].notices()
@@ -197,12 +191,8 @@ def _sample(aligned: dict[str, Aligned], layout: Layout, numbers: Sequence[int |
 
 
 def _origin(inputs: Inputs, runs: int) -> Origin:
-    """What identifies the scored truth, however its file was laid out. It lets two results be paired by run."""
     truth = inputs.truth
     names = sorted(truth.values, key=fold)
-    digest = hashlib.sha256(repr((runs, [*map(fold, names)], [*map(fold, inputs.modes)])).encode())
     clock = clock_of(truth) if inputs.stamps is None else inputs.stamps
-    columns = [truth.lengths, clock, *(truth.values[name] for name in names)]
-    for column in columns:
-        digest.update(np.ascontiguousarray(column).data)
-    return Origin(data_hash=digest.hexdigest()[:16], fingerprint=Fingerprint.of(columns))
+    heading = runs, [*map(fold, names)], [*map(fold, inputs.modes)]
+    return origin_of(heading, [truth.lengths, clock, *(truth.values[name] for name in names)])

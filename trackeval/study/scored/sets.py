@@ -1,29 +1,27 @@
 """Scoring files of many targets, by the path that simulated studies take."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from trackeval.data import BATCH, Array, Block, Tracks
+from trackeval.data import Array, Block, Tracks
 from trackeval.errors import InputError
 from trackeval.io.components import Components
-from trackeval.io.estimates import EstimateColumns, estimate_columns, mode_codes
-from trackeval.io.names import as_given, fold, listed
-from trackeval.io.objects import EXISTENCE, IDENTITY, ObjectRows, as_tracks, holds_many, read_objects
+from trackeval.io.estimates import EstimateColumns, EstimateRows, estimate_columns, mode_codes
+from trackeval.io.names import as_given, fold
+from trackeval.io.objects import EXISTENCE, IDENTITY, as_tracks, holds_many, read_objects
 from trackeval.io.rows import KeyedRows, check_size
 from trackeval.metrics import scoring
 from trackeval.metrics.sets.settings import EXISTS, SetSettings
 from trackeval.metrics.sets.suggestion import no_cutoff
 from trackeval.metrics.values import Layout
 from trackeval.metrics.window import Window
-from trackeval.results.fingerprint import Fingerprint
 from trackeval.results.record import Origin, Record
 from trackeval.study.scored.frames import Instants, TrueLives, in_scans, refuse_scattered_tracks
 from trackeval.study.scored.inputs import Sources
-from trackeval.study.scored.runs import on_runs_of, repeated_for
+from trackeval.study.scored.runs import on_runs_of, origin_of, parts_of, repeated_for
 
 _BLOCK_ROWS = 400_000
 # One recording is cut into blocks of time. Fewer or shorter blocks than these give no interval.
@@ -53,11 +51,9 @@ class Framed(NamedTuple):
     def blocks(self, label: str) -> Iterator[tuple[Block, dict[str, Tracks]]]:
         runs = len(self.lengths)
         size = max(1, _BLOCK_ROWS * runs // (len(self.targets.mean) + len(self.tracks.mean) + runs * len(self.times)))
-        for batch in range(0, runs, BATCH):
-            for first in range(batch, min(batch + BATCH, runs), size):
-                part = slice(first, min(first + size, batch + BATCH))
-                block = Block.of_targets(first, self.times, self.targets.part(part), self.lengths[part])
-                yield block, {label: self.tracks.part(part)}
+        for part in parts_of(runs, size):
+            block = Block.of_targets(part.start, self.times, self.targets.part(part), self.lengths[part])
+            yield block, {label: self.tracks.part(part)}
 
 
 def are_many(sources: Sources) -> bool:
@@ -69,15 +65,15 @@ def are_many(sources: Sources) -> bool:
 def score_sets(sources: Sources, request: SetRequest) -> Record:
     """The record's origin holds only the hash of the truth."""
     components, position = sources.components, request.layout.position()
-    notes = [f"The state that is scored: {listed(components.names, 32)}.", *sources.notes]
+    notes = sources.notes
     values, modes = components.read(sources.truth), tuple[str, ...]()
     if sources.truth.find("mode"):
         values["mode"], modes = mode_codes(sources.truth, request.modes)
-    truth = read_objects(sources.truth, True, EstimateColumns(values, {}, modes, notes), components.names, position)
+    truth = read_objects(sources.truth, True, EstimateColumns(values, components.names, {}, modes, notes), position)
     given = {}
     for label, table in sources.estimates.items():
         columns = estimate_columns(table, components, modes, covariance=request.covariance)
-        given[label] = read_objects(table, False, columns, components.names, position)
+        given[label] = read_objects(table, False, columns, position)
     truth = replace(truth, rows=repeated_for(truth.rows, [each.rows for each in given.values()], notes))
     by_time = _by_time([truth.rows, *(each.rows for each in given.values())])
     at, followed = _instants(truth.rows, by_time, truth.names), truth.names is not None
@@ -134,8 +130,10 @@ def _instants(rows: KeyedRows, by_time: bool, names: tuple[str, ...] | None) -> 
     return in_scans(at, rows.values[IDENTITY]) if names else at
 
 
-def _framed(truth: ObjectRows, lives: TrueLives, given: ObjectRows, components: Components, by_time: bool) -> Framed:
-    notices = given.columns.notices
+def _framed(
+    truth: EstimateRows, lives: TrueLives, given: EstimateRows, components: Components, by_time: bool
+) -> Framed:
+    notices = given.notices
     rows = on_runs_of(truth.rows, given.rows, notices)
     rows = rows.where(np.argsort(rows.run, kind="stable"))
     at, identity = _instants(rows, by_time, given.names), rows.values[IDENTITY]
@@ -151,7 +149,7 @@ def _framed(truth: ObjectRows, lives: TrueLives, given: ObjectRows, components: 
     periods = components.angles | dict.fromkeys(components.place[:1], 360.0)
     values = {name: located.between(truth.rows.values[name], periods.get(name)) for name in components.names}
     values |= {name: located.nearest(value) for name, value in truth.rows.values.items() if name not in values}
-    targets = as_tracks(runs, steps, number[frame], values, truth, components)
+    targets = as_tracks(runs, steps, number[frame], values, truth, components.place)
 
     frame = frames.find(at, lives.slack)
     kept = (frame >= 0) & (identity >= 0)
@@ -160,7 +158,7 @@ def _framed(truth: ObjectRows, lives: TrueLives, given: ObjectRows, components: 
         notices.append(f"{unlikely:,} rows have an existence below {EXISTS}, and do not count as tracks.")
     if not kept.any():
         notices.append("There are no tracks, so every target is missed.")
-    tracks = as_tracks(runs, steps, number[frame[kept]], values, given, components)
+    tracks = as_tracks(runs, steps, number[frame[kept]], values, given, components.place)
     times = frames.time[: lengths[0]]
     times = np.append(times, times[-1] + (lives.usual or 1) * np.arange(1, steps - len(times) + 1))
     return Framed(targets, tracks, times, lengths, notices)
@@ -180,10 +178,6 @@ def _block_edges(framed: list[Framed], lives: TrueLives, request: SetRequest, la
 
 
 def _origin(truth: KeyedRows, at: Instants) -> Origin:
-    """What identifies the scored truth, however its file was laid out."""
     names = sorted(truth.values, key=fold)
-    digest = hashlib.sha256(repr([*map(fold, names)]).encode())
-    columns = [*at, *(truth.values[name] for name in names)]
-    for array in columns:
-        digest.update(np.ascontiguousarray(array, float).data)
-    return Origin(data_hash=digest.hexdigest()[:16], fingerprint=Fingerprint.of(columns))
+    columns = *at, *(truth.values[name] for name in names)
+    return origin_of([*map(fold, names)], [np.asarray(each, float) for each in columns])
