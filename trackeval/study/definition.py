@@ -20,10 +20,11 @@ from trackeval.study.optimum import Optimum
 from trackeval.trackers.own import OwnTracker
 from trackeval.trackers.resolve import Filter
 
-# Runs to a block. Each divides a batch; the first three fill whole vector lanes.
-_BLOCKS = (400, 80, 16, 4, 1)
+# Runs to a block. Each divides a batch; the first four fill whole vector lanes.
+_BLOCKS = (2000, 400, 80, 16, 4, 1)
 _BLOCKS_OF_MANY = (125, 25, 5, 1)  # with many targets, the lanes hold tracks
 _SLOW_BLOCK = 80
+_FIRST_BATCH_BLOCK = 400  # threads share the blocks of that batch; later ones spend less time in Python if larger
 _BLOCK_BYTES = 2**27
 _BRIEF_BYTES = 2 * 10**8
 
@@ -154,7 +155,7 @@ class Study:
         fitting = max(1, _BLOCK_BYTES // (8 * scenario.steps * numbers))
         if not scenario.has_scans:
             fitting = max(fitting, min(16, 8 * fitting))  # fewer than a vector's runs take as long as a whole one
-        most = min(fitting, _SLOW_BLOCK) if self.slow else fitting
+        most = min(fitting, _SLOW_BLOCK if self.slow else fitting if batch.first else _FIRST_BATCH_BLOCK)
         return batch.cut(next(size for size in (_BLOCKS_OF_MANY if scenario.targets else _BLOCKS) if size <= most))
 
     def recipe(self) -> dict[str, Any]:
