@@ -45,18 +45,16 @@ def _series(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 @inlined
 def exp(x: Lanes) -> Lanes:
     """For x up to 709. Below -700 it is 0: smaller numbers would slow the processor down."""
-    bounded = maximum(-700.0, x)
-    k = rint(bounded * (1 / _LN2))
-    return where(x < -700.0, 0.0, _series(bounded - k * _LN2_HIGH - k * _LN2_LOW, _EXP) * power_of_two(k))
+    k = rint(x * (1 / _LN2))
+    return where(x < -700.0, 0.0, _series(x - k * _LN2_HIGH - k * _LN2_LOW, _EXP) * power_of_two(k))
 
 
 @inlined
 def log(x: Lanes) -> Lanes:
     """For finite positive x; NaN for the rest."""
     k = exponent(x * 2**0.5)
-    mantissa = x * power_of_two(-k)
-    s = (mantissa - 1) / (mantissa + 1)
-    return where(x > 0, k * _LN2 + 2 * s * _series(s * s, _ATANH), nan)
+    s = (x - power_of_two(k)) / (x + power_of_two(k))
+    return where(x > 0, k * _LN2, nan) + 2 * s * _series(s * s, _ATANH)
 
 
 @inlined

@@ -21,6 +21,7 @@ from trackeval.kernels.elementary import FORMULA_FUNCTIONS, wrap
 from trackeval.kernels.lanes import OPTIONS, Lanes, inlined, pasted, spread
 
 _BY_NAME: dict[str, "Curves"] = {}
+_TYPES: dict[str, types.Type] = {}
 _NODES, _WEIGHTS = (0.0, 0.5, 0.5, 1.0, 0.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6)  # of Runge and Kutta's stages
 
 
@@ -101,6 +102,14 @@ unbox(CurvesType)(lambda kind, curves, context: NativeValue(curves))
 def _type_of(curves: Curves, context: Any) -> types.Type:
     _BY_NAME[curves.name] = curves
     return CurvesType(curves.name)
+
+
+@typeof_impl.register(Equations)
+def _type_of_tables(g: Equations, context: Any) -> types.Type:
+    """Remembered, as working it out at each call takes as long as filtering a short run."""
+    if g.compiled_in not in _TYPES:
+        _TYPES[g.compiled_in] = typeof_impl.dispatch(tuple)(g, context)
+    return _TYPES[g.compiled_in]
 
 
 @overload(evaluate_each, jit_options=cast(Any, OPTIONS | {"forceinline": True}), strict=False)

@@ -60,11 +60,17 @@ def put_gaussian(bank: Bank, index: int, x: Vector, P: Matrix) -> None:
 
 
 @inlined
-def normalise(weight: Vector, members: range, share: Vector) -> Lanes:
-    """Turns the members' log-weights into shares that sum to 1, and gives the log of their sum."""
-    peak, total = weight[members.start], spread(0.0)
+def largest(weight: Vector, members: range) -> Lanes:
+    peak = weight[members.start]
     for h in members:
         peak = maximum(weight[h], peak)
+    return peak
+
+
+@inlined
+def normalise(weight: Vector, members: range, share: Vector) -> Lanes:
+    """Turns the members' log-weights into shares that sum to 1, and gives the log of their sum."""
+    peak, total = largest(weight, members), spread(0.0)
     for h in members:
         share[h] = exp(weight[h] - peak)
         total += share[h]

@@ -7,7 +7,7 @@ from trackeval.data import Array
 from trackeval.kernels.arrays import load, matrix, store, vector
 from trackeval.kernels.elementary import wrap
 from trackeval.kernels.equations import Equations
-from trackeval.kernels.lanes import WIDTH, spread
+from trackeval.kernels.lanes import spread
 from trackeval.kernels.mixture import Bank, bank_in, get, put
 from trackeval.kernels.output import Output, load_gaussian, store_diagnostics, store_gaussian
 from trackeval.kernels.sigma import SigmaPoints
@@ -16,20 +16,20 @@ from trackeval.kernels.step import correct, predict
 
 
 @cache
-def one_mode(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
+def one_mode(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     def run_filter(
         measurements: Array, mean: Array, covariance: Array,
         motion: Equations, sensor: Equations, points: SigmaPoints | None, space: Bank, out: Output,
     ) -> None:  # fmt: skip
-        """`space` has a Gaussian for each WIDTH runs that are stepped together."""
+        """`space` has a Gaussian for each vector of runs, among those that are stepped together."""
         steps, _, run_count = measurements.shape
-        together = len(space.weight) * WIDTH
+        together = len(space.weight) * width
         x, P, F, z, nu, S = vector(n), matrix(n, n), matrix(n, n), vector(m), vector(m), matrix(m, m)
 
         for first in range(0, run_count, together):
             for step in range(steps):
-                for run in range(first, min(first + together, run_count), WIDTH):
-                    latest = bank_in(space, (run - first) // WIDTH, x, P)
+                for run in range(first, min(first + together, run_count), width):
+                    latest = bank_in(space, (run - first) // width, x, P)
                     if step == 0:
                         load_gaussian(mean, covariance, run, x, P)
                     else:
@@ -49,4 +49,4 @@ def one_mode(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         store_gaussian(out.mean[step], out.covariance[step], run, x, P)
                         store(out.mode_probabilities, (step, 0, run), spread(1.0))
 
-    return specialised(run_filter, n, m, *compiled_in, inputs=3)
+    return specialised(run_filter, n, m, *compiled_in, inputs=3, width=width)

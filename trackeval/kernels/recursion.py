@@ -19,6 +19,7 @@ from trackeval.kernels.mixture import (
     align,
     bank_in,
     get,
+    largest,
     likeliest,
     merge,
     normalise,
@@ -118,10 +119,10 @@ def _emit(
     """Writes the estimate, and renormalises the bank. Gives the log of what its weights summed to."""
     total = normalise(bank.weight, range(count), share)
     merge(bank, range(count), share, x, P)
-    for h in range(count):
-        bank.weight[h] = maximum(IMPOSSIBLE, bank.weight[h] - total)
-        if rules.reduction == MERGE_ALL:
-            put(bank, h, bank.weight[h], bank.mode[h], x, P)
+    _rescale(bank, count, total)
+    if rules.reduction == MERGE_ALL:
+        for h in range(count):
+            put_gaussian(bank, h, x, P)
     store_gaussian(out.mean[step], out.covariance[step], run, x, P)
     for mode in range(len(rules.log_transition)):
         probability = spread(0.0)
@@ -132,13 +133,9 @@ def _emit(
 
 
 @inlined
-def _rescale(bank: Bank, count: int) -> None:
-    """With no estimate to give, it is enough that the largest weight is 1."""
-    peak = bank.weight[0]
-    for h in range(1, count):
-        peak = maximum(bank.weight[h], peak)
+def _rescale(bank: Bank, count: int, log_divisor: Lanes) -> None:
     for h in range(count):
-        bank.weight[h] = maximum(IMPOSSIBLE, bank.weight[h] - peak)
+        bank.weight[h] = maximum(IMPOSSIBLE, bank.weight[h] - log_divisor)
 
 
 @routine
@@ -203,7 +200,7 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
                     chance = load(chances, (step, run)) if rules.reduction == RESAMPLE else spread(0.0)
                     kept = _reduce(rules, children, count, chance, parents, space, x, P)
                     if not out.wanted[step] and rules.reduction != MERGE_ALL:
-                        _rescale(parents, kept)
+                        _rescale(parents, kept, largest(parents.weight, range(kept)))  # with no estimate, that will do
                         continue
                     total = _emit(rules, parents, kept, share, out, step, run, x, P)
                     if diagnostics:  # the innovation is that of the predicted mixture

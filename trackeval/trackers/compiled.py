@@ -21,7 +21,7 @@ from trackeval.trackers.protocol import Design
 
 # Runs are stepped together while their banks fit in this much of the processor's cache.
 _CACHE_BYTES = 2**18
-_MOST_TOGETHER = 32
+_MOST_TOGETHER = 512
 # A run or two take half the time on vectors of two lanes. That is worth compiling for once they are this long.
 _NARROW, _LONG = 2, 500_000
 
@@ -47,12 +47,12 @@ def run(
     given = [np.moveaxis(array, 0, -1) for array in (measurements, mean, covariance)]
 
     points = points_of(design, model)
+    width = _width(model, points is not None, runs, steps)
     with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
         variant = n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians"
         if modes == 1:
-            one_mode(*variant)(*given, motions, sensors, points, _banks(runs, 1, n), out)
+            one_mode(width, *variant)(*given, motions, sensors, points, _banks(runs, 1, n, width), out)
         else:
-            width = _NARROW if runs <= _NARROW and steps >= _LONG and not model.has_functions else WIDTH
             rules, space = _rules_and_space(design, model, width, *measurements.shape)
             chances = np.empty((0, runs)) if chances is None else chances.T
             recursion(width, *variant)(*given, chances, rules, motions, sensors, points, space, out)
@@ -60,6 +60,15 @@ def run(
         out = out._replace(mode_means=out.mean[:, None].copy(), mode_covariances=out.covariance[:, None].copy())
     found = {name: array for name, array in out._asdict().items() if array.size and array is not wanted}
     return estimates_of(model, {name: runs_first(array[..., :runs]) for name, array in found.items()})
+
+
+def _width(model: Model, sigma: bool, runs: int, steps: int) -> int:
+    """The lanes of a vector. Wide ones hide the wait for each result, until the matrices outgrow the registers."""
+    if model.has_functions:
+        return WIDTH  # which is what they are called back with
+    if runs <= _NARROW and steps >= _LONG and len(model.modes) > 1:
+        return _NARROW
+    return WIDTH // 2 if len(model.state) >= (3 if sigma else 4) else WIDTH
 
 
 def by_run(shapes: tuple[tuple[int, ...], ...], runs: int) -> list[Array]:
@@ -82,9 +91,9 @@ def _rules_and_space(design: Design, model: Model, width: int, runs: int, steps:
     return Rules(int(design.reduction), keep, network, *chances), Space(parents, shares, children, innovations, scratch)
 
 
-def _banks(runs: int, size: int, n: int, width: int = WIDTH) -> Bank:
-    together = min(max(_CACHE_BYTES // _bytes(size, n), 1), _MOST_TOGETHER)
-    return bank_space(min(together, -(-runs // width)), size, n, width)
+def _banks(runs: int, size: int, n: int, width: int) -> Bank:
+    together = min(max(_CACHE_BYTES // _bytes(size, n), 1) * WIDTH, _MOST_TOGETHER, runs)
+    return bank_space(-(-together // width), size, n, width)
 
 
 def _bytes(gaussians: int, n: int) -> int:
