@@ -49,7 +49,7 @@ def rare_failures(record: Record) -> str:
 def lost_tracks(record: Record) -> str:
     shares = {label: measures.value(record, label, "track_loss") for label in measures.by_merit(record)}
     lost = [f"{numbers.number(100 * share, 2)}% for {label}" for label, share in shares.items() if share > 0]
-    if not lost or record.runs < 2 or not (distance := record.origin.options.get("loss_distance")):
+    if not lost or record.runs < 2 or not (distance := record.origin.measuring.loss_distance):
         return ""
     far = f"{distance:,g} {record.layout.unit(record.layout.position())}".strip()
     rest = ", and none for the rest" * (len(lost) < len(shares))

@@ -62,6 +62,6 @@ def _errors(record: Record) -> Table:
     notes = [f"Errors are distances in {listed(names)}."]
     if len(record.sample.times) < record.steps:
         notes.append(f"This run's figures are of the {len(record.sample.times):,} steps that are drawn.")
-    if (window := record.origin.options.get("window", "all")) != "all":
+    if (window := record.origin.measuring.window) != "all":
         notes.append(f"The RMSE in all runs is over the window '{window}', and this run's figures are over every step.")
     return Table([text.capital(record.subject), *heads], rows, notes=notes)

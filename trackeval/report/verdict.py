@@ -65,7 +65,7 @@ def subtitle(record: Record) -> str:
     parts = [*(text.counted(len(each.filters), each.subject) for each in ranking.leagues(record)), size(record)]
     if record.origin.seed is not None:
         parts.append(f"seed {record.origin.seed}")
-    if (window := record.origin.options.get("window", "all")) != "all":
+    if (window := record.origin.measuring.window) != "all":
         parts.append(f"window {window}")
     return " · ".join(parts)
 

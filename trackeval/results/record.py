@@ -1,6 +1,6 @@
 """A finished study. Reports and the gate read nothing else."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from trackeval.metrics.information.summary import Grid, GridSweep
 from trackeval.metrics.scores import Detail, Scores
@@ -9,6 +9,21 @@ from trackeval.results.fingerprint import Fingerprint
 from trackeval.results.references import Reference
 
 FORMAT = 2
+
+
+class Measuring(NamedTuple):
+    """The options that change what a measure means, with their defaults."""
+
+    window: str = "all"
+    alpha: float = 1.0
+    beta: float = 1.0  # F-beta's
+    positive: str | None = None
+    rate_axis: str = "observations"
+    cutoff: float | None = None
+    order: float | None = None
+    switch_cost: float | None = None
+    match: float | None = None
+    loss_distance: float | None = None
 
 
 class Origin(Data):
@@ -24,6 +39,11 @@ class Origin(Data):
     seed: int | None = None
     options: dict[str, Any] = {}  # the remaining arguments of `compare` or `score`
     files: list[str] = []  # those scored
+
+    @property
+    def measuring(self) -> Measuring:
+        stated = (self.scenario or {}) | self.options
+        return Measuring(**{name: stated[name] for name in Measuring._fields if name in stated})
 
 
 class CrossCheck(Data):

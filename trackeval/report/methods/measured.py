@@ -84,30 +84,29 @@ def _definition(metric: str) -> str:
 
 
 def _settings(cases: Sequence[Record], metrics: Sequence[str], definitions: str) -> list[str]:
-    record, options = cases[0], cases[0].origin.options
+    record, options = cases[0], cases[0].origin.measuring
     metrics = [metric for metric in metrics if any(measures.defined(each, metric) for each in cases)]
     names, layout, said = {metric.partition(".")[0] for metric in metrics}, record.layout, []
     if r"\mathbf{e}" in definitions:
         said += _components(record, metrics)
-    if (window := options.get("window", "all")) != "all":
-        said.append(f"The measures were taken over the window {notation.name(window)}.")
+    if options.window != "all":
+        said.append(f"The measures were taken over the window {notation.name(options.window)}.")
     if record.runs > BATCH and any(name.startswith(("nci", "inclination")) for name in names):
         said.append(f"The NCI was averaged over batches of {BATCH:,} runs.")
     if "track_loss" in names:
-        distances = sorted(each.origin.options.get("loss_distance") or 0 for each in cases)
+        distances = sorted(each.origin.measuring.loss_distance or 0 for each in cases)
         ends = dict.fromkeys(f"${notation.number(distances[end])}$" for end in (0, -1))
         far = " to ".join(ends) + _unit(record, layout.position()) + ", depending on the case" * (len(ends) > 1)
         said.append(f"A track is lost if its last position error is above {far}.")
     said += _information(record, metrics) + _sets(record, names)
     if record.unit == "item":
-        positive = options.get("positive")
         said.append(
             "Precision, recall, F1 and the ROC measures are unweighted means over the classes."
-            if positive is None
-            else f"The positive class is {notation.name(str(positive))}."
+            if options.positive is None
+            else f"The positive class is {notation.name(str(options.positive))}."
         )
     if "error_to_information" in names:
-        said.append(rf"The weight of an error is $\alpha = {notation.number(options.get('alpha', 1))}$.")
+        said.append(rf"The weight of an error is $\alpha = {notation.number(options.alpha)}$.")
     for each in measures.references(record) if len(cases) == 1 else ():
         if any(metric in each.measures or describe(metric).section == each.name for metric in metrics):
             note, title = notation.escaped(text.sentence(each.note)), notation.escaped(each.title)
@@ -131,7 +130,7 @@ def _components(record: Record, metrics: Sequence[str]) -> list[str]:
 
 
 def _information(record: Record, metrics: Sequence[str]) -> list[str]:
-    said, rated = [], {"beta", "decay", "gain"}
+    said, rated = [], set(measures.in_section("rate"))
     on_grid = {metric for metric in metrics if describe(metric).on_grid}
     if on_grid - rated and record.grid and (curves := measures.curves(record, "mi")):
         steps = text.counted(max(len(curve.x) for curve in curves.values()), "sampled step")

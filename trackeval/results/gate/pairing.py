@@ -7,10 +7,8 @@ import numpy as np
 from trackeval.errors import InputError, require_among
 from trackeval.metrics.information.summary import Grid
 from trackeval.results.gate.baseline import Baseline
+from trackeval.results.record import Measuring
 
-# Options that change what a measure means, and their defaults.
-_MEANING = {"window": "all", "alpha": 1.0, "beta": 1.0, "positive": None, "rate_axis": "observations"}
-_MEANING |= dict.fromkeys(("cutoff", "order", "switch_cost", "match"))
 _NOT_DATA = {"name", "description", "source", "choices", "filters", "filter", "grid", "units"}
 
 
@@ -50,11 +48,11 @@ def _mismatches(old: Baseline, new: Baseline) -> Iterator[str]:
         yield f"the same seed gave other truth or measurements (NumPy {versions}), so the runs cannot be paired"
     for group, members in old.layout.groups.items():
         yield from differ(f"the group '{group}' is", sorted(members), sorted(new.layout.groups.get(group, ())))
-    for option, default in _MEANING.items():
-        stated = ((each.origin.scenario or {}) | each.origin.options for each in (old, new))
-        yield from differ(f"{option} is", *(repr(each.get(option, default)) for each in stated))
-    if all(distances := [each.origin.options.get("loss_distance") for each in (old, new)]):
-        yield from differ("the loss distance is", *distances)
+    for option, was, now in zip(Measuring._fields, old.origin.measuring, new.origin.measuring, strict=True):
+        if option != "loss_distance":
+            yield from differ(f"{option} is", repr(was), repr(now))
+        elif was and now:  # without one, there is no track loss to compare
+            yield from differ("the loss distance is", was, now)
     if old.grid and new.grid and not _same_grid(old.grid, new.grid):
         yield from differ("the grid is", _in_words(old.grid), _in_words(new.grid))
 
