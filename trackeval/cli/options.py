@@ -1,6 +1,7 @@
-"""Arguments and options that several commands share, and the progress bar."""
+"""What the commands share: their exit status, arguments and options, and the progress bar."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from trackeval.errors import InputError, TrackerError
+from trackeval.errors import InputError, TrackerError, TrackevalError
+from trackeval.signals import orderly_end
 from trackeval.words import path_safe, printable
 
 if TYPE_CHECKING:
@@ -23,9 +25,8 @@ _BY_NAME |= {name: (f"{name}s", str) for name in ("column", "truth_column", "ang
 
 
 class Command(TyperCommand):
-    """Refuses an option that is given two values where it takes one. By default the last would win in silence."""
-
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses an option that is given two values where it takes one. By default the last would win in silence."""
         collecting = copy(self)
         collecting.params = [copy(parameter) for parameter in self.params]
         single = [each for each in collecting.params if each.param_type_name == "option" and not each.multiple]
@@ -36,6 +37,21 @@ class Command(TyperCommand):
             if isinstance(values := given.get(parameter.name or ""), list) and len(set(values)) > 1:
                 ctx.fail(f"{parameter.opts[0]} is given more than once, with different values. Give it once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> None:
+        """Python and typer would both end an error with status 1, which a CI job takes for a regression."""
+        try:
+            with orderly_end():
+                super().invoke(ctx)
+        except typer.Exit:
+            raise
+        except (TrackevalError, OSError, MemoryError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(error.exit_status if isinstance(error, TrackevalError) else InputError.exit_status)
+        except Exception:
+            traceback.print_exc()
+            print("error: this is a fault in trackeval or its installation. Please report it.", file=sys.stderr)
+            sys.exit(TrackevalError.exit_status)
 
 
 def option(metavar: str, text: str, *names: str) -> Any:

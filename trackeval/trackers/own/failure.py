@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trackeval.errors import TrackevalError
+from trackeval.words import printable
 
 _NOT_THE_USERS = tuple(str(Path(each)) + os.sep for each in (Path(__file__).parents[2], sysconfig.get_path("stdlib")))
 
@@ -49,8 +50,7 @@ def place(frames: Sequence[tuple[str, object]]) -> str:
 
 
 def one_line(text: str) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in text[:2000])
-    line = " ".join(printable.split())
+    line = " ".join(printable(text[:2000]).split())
     return line if len(line) <= 400 else line[:400] + "…"
 
 

@@ -143,20 +143,14 @@ class TrackerModel:
         self._now: Step | None = None
         self._seed, self._runs = 0, range(1)
         self._generators: list[np.random.Generator] = []
-        self._shared: set[str] = set()
-        for names, alike in (
-            (("F", "u", "f", "f_jacobian", "matrices", "Q", "noises"), lambda j: j == 0),
-            (
-                ("H", "h", "h_jacobian"),
-                lambda j: _keys(model.sensors[j], "R", "sigma") == _keys(model.sensors[0], "R", "sigma"),
-            ),
-            (
-                ("R",),
-                lambda j: np.array_equal(model.sensors[j].noise(model.clock), model.sensors[0].noise(model.clock)),
-            ),
-            (("residual", "angles", "measured_angles"), lambda j: True),
-        ):
-            self._shared.update(names if all(map(alike, range(len(self.modes)))) else ())
+        self._shared = {"residual", "angles", "measured_angles"}
+        first, *others = model.sensors
+        if not others:
+            self._shared |= {"F", "u", "f", "f_jacobian", "matrices", "Q", "noises"}
+        if all(_without_noise(each) == _without_noise(first) for each in others):
+            self._shared |= {"H", "h", "h_jacobian"}
+        if all(np.array_equal(each.noise(model.clock), first.noise(model.clock)) for each in others):
+            self._shared |= {"R"}
 
     @property
     def dt(self) -> float:
@@ -256,8 +250,9 @@ _ARRAYS = {
 }
 
 
-def _keys(sensor: Equation, *but: str) -> list[dict[str, Any]]:
-    return [part.table.model_dump(exclude={*but, "names", "detection", "clutter", "tails"}) for part in sensor.parts]
+def _without_noise(sensor: Equation) -> list[dict[str, Any]]:
+    left_out = {"R", "sigma", "names", "detection", "clutter", "tails"}
+    return [part.table.model_dump(exclude=left_out) for part in sensor.parts]
 
 
 def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
