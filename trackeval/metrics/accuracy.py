@@ -143,7 +143,7 @@ def _shared_rows(rows: dict[str, list[Rows]]) -> dict[str, list[Rows]]:
 @np.errstate(all="ignore")
 def _finish(settings: Settings, plan: ErrorPlan, sums: Sums, numbers: Sequence[int | str]) -> Scores:
     size = len(settings.layout.state)
-    scores = error.finish(settings.layout, sums, settings.steps) | credibility.finish(size, sums, settings.steps)
+    scores = error.finish(settings.layout, sums, settings.steps) + credibility.finish(size, sums, settings.steps)
     notices.flag_heavy_tails(scores, sums.tails, numbers)
     credibility.add_excesses(scores, sums)
     if consistency := credibility.consistency(settings.layout.state, scores, sums, range(*plan.window)):

@@ -3,7 +3,7 @@
 from typing import Literal, TypeVar
 
 from trackeval.metrics.information.summary import Grid, GridSweep
-from trackeval.metrics.values import AnyPart, Curve, Data, Measure, Part
+from trackeval.metrics.values import Additive, AnyPart, Curve, Data, Measure, Part
 
 Detail = TypeVar("Detail", bound=Part)
 Verdict = Literal["consistent", "optimistic", "pessimistic", "wrong shape", "cannot tell"]
@@ -26,7 +26,7 @@ class Consistency(Part):
     statement: str
 
 
-class Scores(Data):
+class Scores(Additive):
     measures: dict[str, Measure] = {}  # the rows of summary.csv
     curves: dict[str, Curve] = {}  # by step: the rows of steps.csv
     worst_runs: list[WorstRun] = []
@@ -44,13 +44,6 @@ class Scores(Data):
     def consistency(self) -> Consistency | None:
         return self.detail(Consistency)
 
-    def __or__(self, other: "Scores") -> "Scores":
-        """Both parts' findings in one."""
-        joined = Scores(**{name: value or getattr(other, name) for name, value in self})
-        joined.measures, joined.curves = self.measures | other.measures, self.curves | other.curves
-        joined.notices, joined.details = self.notices + other.notices, self.details + other.details
-        return joined
-
 
 class Optimal(Data):
     """The optimal filter's own errors, and the evidence on whether it is that."""
@@ -61,7 +54,7 @@ class Optimal(Data):
     beaten_by: list[str]
 
 
-class Finished(Data):
+class Finished(Additive):
     """What was measured about all the filters."""
 
     filters: dict[str, Scores] = {}
@@ -69,13 +62,3 @@ class Finished(Data):
     grid_sweep: GridSweep | None = None
     optimum: Optimal | None = None
     notes: list[str] = []
-
-    def __or__(self, other: "Finished") -> "Finished":
-        both = {label: self.filters.get(label, Scores()) | scores for label, scores in other.filters.items()}
-        return Finished(
-            filters=self.filters | both,
-            grid=self.grid or other.grid,
-            grid_sweep=self.grid_sweep or other.grid_sweep,
-            optimum=self.optimum or other.optimum,
-            notes=self.notes + other.notes,
-        )

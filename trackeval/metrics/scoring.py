@@ -51,7 +51,7 @@ def finish(plan: Plan, totals: Totals, run_numbers: Sequence[int | str] | None =
     """`run_numbers` are the names of runs 0, 1, ..., where a file gave them others."""
     finished, numbers = Finished(), run_numbers or range(limits.RUNS)
     for name, own in plan.by_scorer.items():
-        finished |= scorer(name).finish(plan.settings, own, totals.by_scorer[name], numbers)
+        finished += scorer(name).finish(plan.settings, own, totals.by_scorer[name], numbers)
     return finished
 
 

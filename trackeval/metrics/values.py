@@ -81,9 +81,9 @@ AnyPart = Annotated[Part, PlainValidator(_load_part), PlainSerializer(lambda par
 
 
 class Additive(Part):
-    """Totals. Those of consecutive batches add up field by field, and in a dict key by key.
+    """Two of these add up field by field: arrays are summed, lists joined, and dicts added key by key.
 
-    A field that holds neither an array nor totals, such as a first failure, keeps its first value that is not empty.
+    Any other field, such as a first failure, keeps its first value that is not empty.
     """
 
     def __add__(self, later: Self) -> Self:
@@ -93,7 +93,7 @@ class Additive(Part):
 def _added(first: Any, later: Any) -> Any:
     if isinstance(first, dict):
         return first | {key: _added(first[key], each) if key in first else each for key, each in later.items()}
-    return first + later if isinstance(first, np.ndarray | Part) and later is not None else first or later
+    return first + later if isinstance(first, np.ndarray | list | Part) and later is not None else first or later
 
 
 class Layout(Data):

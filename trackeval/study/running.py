@@ -66,7 +66,7 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     on_progress("Further checks", 0, 1)
     bounds, shown = bounded(), extra_runs()
     for label, rate in rates(study, found, finished.filters).items():
-        scores = finished.filters[label] | rate
+        scores = finished.filters[label] + rate
         scores.notices += blunders_seen.get(label, [])
         scores.seconds_per_step = accumulated.seconds_per_step[label]
         record.filters[label] = scores

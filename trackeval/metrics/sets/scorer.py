@@ -85,7 +85,7 @@ class SetScorer(FilterScorer[SeenSets]):
     def finish(self, settings: Settings, plan: None, totals: ByFilter, run_numbers: Sequence[int | str]) -> Finished:
         assert settings.sets
         notes = settings.sets.notes(settings.layout.position()) + settings.notes()
-        return super().finish(settings, plan, totals, run_numbers) | Finished(notes=notes)
+        return super().finish(settings, plan, totals, run_numbers) + Finished(notes=notes)
 
 
 def _worst(targets: list[WorstTarget]) -> list[WorstTarget]:

@@ -30,6 +30,11 @@ def log_density(nu: Array, S: Array) -> float:
     return value
 
 
+@np.errstate(divide="ignore")
+def log_of(probabilities: Array) -> Array:
+    return np.log(np.asarray(probabilities, float))
+
+
 def log_sum(log_weights: Sequence[float] | Array) -> float:
     return np.logaddexp.reduce(log_weights)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.trackers.library.gaussian import Gaussian, aligned, log_density, log_normalised, log_sum
+from trackeval.trackers.library.gaussian import Gaussian, aligned, log_density, log_normalised, log_of, log_sum
 
 
 class GuardedIMM:
@@ -18,12 +18,12 @@ class GuardedIMM:
 
     def __init__(self, estimator: Any, angles: Array) -> None:
         self.estimator, self.angles = estimator, angles
-        self.log_mu = self.log_predicted = _log(np.ravel(estimator.mu))
+        self.log_mu = self.log_predicted = log_of(np.ravel(estimator.mu))
         self.log_likelihood = 0.0
 
     def predict(self, u: Any = None) -> None:
         imm = self.estimator
-        log_joint = self.log_mu[:, None] + _log(imm.M)
+        log_joint = self.log_mu[:, None] + log_of(imm.M)
         self.log_predicted = np.logaddexp.reduce(log_joint)
         for mode in np.flatnonzero(self.log_predicted < -500):
             # A mode that cannot occur has no weight, and may start from anywhere.
@@ -52,8 +52,3 @@ def set_modes(estimator: Any, mu: Array) -> None:
     estimator.mu = mu
     estimator._compute_mixing_probabilities()
     estimator._compute_state_estimate()
-
-
-def _log(probabilities: Array) -> Array:
-    with np.errstate(divide="ignore"):
-        return np.log(np.asarray(probabilities, float))

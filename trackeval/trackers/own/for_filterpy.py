@@ -8,7 +8,7 @@ import numpy as np
 from filterpy import kalman
 
 from trackeval.data import Array
-from trackeval.trackers.library.gaussian import Gaussian, log_density, log_normalised, mixture
+from trackeval.trackers.library.gaussian import Gaussian, log_density, log_normalised, log_of, mixture
 from trackeval.trackers.library.guarded_imm import GuardedIMM, set_modes
 from trackeval.trackers.own.failure import Failed
 from trackeval.trackers.own.given import Mode, OwnState, TrackerModel, parameters
@@ -53,7 +53,7 @@ def _follow_bank(bank: Any, model: TrackerModel, measurements: Array, layout: Ow
     for kf in bank.filters if stock and bank.H is not None else ():
         kf.H = bank.H
     predict, update = _members(bank, model, measurements, layout)
-    log_weights = _log(bank.p)
+    log_weights = log_of(bank.p)
     for (dt, z), time in zip(steps_of(model, measurements), model.times.tolist(), strict=True):
         predict(dt, time)
         if z is not None and stock:
@@ -63,13 +63,8 @@ def _follow_bank(bank: Any, model: TrackerModel, measurements: Array, layout: Ow
             bank.p = np.exp(log_weights)
         elif z is not None:
             update(dt, time, z[:, None] if np.ndim(bank.x) == 2 else z)
-            log_weights = _log(bank.p)
+            log_weights = log_of(bank.p)
         yield *mixture(log_weights, [Gaussian(np.ravel(each.x), each.P) for each in bank.filters]), bank.p
-
-
-def _log(weights: Any) -> Array:
-    with np.errstate(divide="ignore"):
-        return np.log(np.asarray(weights, float))
 
 
 def _has_innovation(kf: Any) -> bool:
@@ -77,7 +72,7 @@ def _has_innovation(kf: Any) -> bool:
 
 
 def _log_likelihood(kf: Any) -> Any:
-    return log_density(np.ravel(kf.y), np.atleast_2d(kf.S)) if _has_innovation(kf) else _log(kf.likelihood)
+    return log_density(np.ravel(kf.y), np.atleast_2d(kf.S)) if _has_innovation(kf) else log_of(kf.likelihood)
 
 
 def _follow_imm(imm: Any, model: TrackerModel, measurements: Array, layout: OwnState) -> Iterator[Parts]:
