@@ -111,12 +111,6 @@ def _faults(tracks: Tracks) -> Iterator[tuple[str, Array]]:
         yield "two tracks have the same id", counts[which] > 1
 
 
-def require_like(form: Tracks, part: Tracks) -> None:
-    has = [[getattr(each, name) is None for name in _OPTIONAL] for each in (form, part)]
-    if (form.state, form.modes, has[0]) != (part.state, part.modes, has[1]):
-        raise Failed("its state, or whether its tracks have ids, covariances and the like, differs from earlier runs")
-
-
 def joined(form: Tracks | None, parts: dict[int, Tracks], runs: int, model: Model) -> Tracks:
     """Parts, keyed by the run at which they start, as one. The runs between them have no tracks."""
     steps, n = len(model.times), len(model.state)

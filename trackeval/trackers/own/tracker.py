@@ -194,20 +194,17 @@ class OwnTracker:
         pace.succeeded(runs, steps, time.monotonic() - loaded)
         if (self.is_batch or model.targets) and not np.isfinite(part.mean).any():
             return None
-        if isinstance(part, Tracks):
-            pace.form = pace.form or part.part(slice(0))
-            many.require_like(pace.form, part)
-            return part
-        pace.form = pace.form or _joined(part, {}, (0, 0))
-        return _like(pace.form, part)
+        pace.form = pace.form or (part.part(slice(0)) if model.targets else _joined(part, {}, (0, 0)))
+        _require_like(pace.form, part)
+        return part
 
 
-def _like(form: Estimates, part: Estimates) -> Estimates:
-    if (part.state, part.modes, part.covariance is None) != (form.state, form.modes, form.covariance is None):
-        raise Failed("its state, its modes or whether it gives a covariance differs from earlier runs")
-    if part.extras.keys() != form.extras.keys():
+def _require_like(form: Estimates | Tracks, part: Estimates | Tracks) -> None:
+    lacking = [{name for name, value in vars(each).items() if value is None} for each in (form, part)]
+    if (form.state, form.modes, lacking[0]) != (part.state, part.modes, lacking[1]):
+        raise Failed("its state, its modes, or whether it gives covariances, ids and so on, differs from earlier runs")
+    if getattr(form, "extras", {}).keys() != getattr(part, "extras", {}).keys():
         raise Failed("the names in its extras differ from earlier runs: give NaN for a number that a run lacks")
-    return part
 
 
 def _joined(form: Estimates, parts: dict[int, Estimates], shape: tuple[int, ...]) -> Estimates:
