@@ -7,9 +7,6 @@ code and libraries, and only if the compiled filter, run anew, gives the same es
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +16,7 @@ from trackeval.errors import CrossCheckError
 from trackeval.io.atomic import write_whole
 from trackeval.metrics.values import Data
 from trackeval.models.document import storable
+from trackeval.models.model import Model
 from trackeval.models.simulation import Simulator
 from trackeval.results.origin import installation
 from trackeval.results.record import CrossCheck
@@ -35,45 +33,41 @@ class _Passed(Data):
     estimates: str  # a digest of the compiled filter's
 
 
-@dataclass(frozen=True)
-class _Subject:
-    study: Study
-    filter: Filter
-    measurements: Array | Scans
+def cross_checks(study: Study) -> list[CrossCheck]:
+    """On runs of their own, since a filter that is right stays so with another seed."""
+    if not (filters := [each for each in study.filters if each.compiled and study.options.cross_check]):
+        return []
+    runs = Simulator(study.simulator.opening.scenario, seed=0).block(0, min(study.runs, _OFFERED_RUNS))
+    return [check for each in filters for check in _remembered(study, each, runs.given[:, _OFFERED_STEPS])]
 
-    @cached_property
-    def memory(self) -> Path:
-        documents = [storable(each.document()) for each in (self.study.scenario, self.filter.spec)]
-        key = json.dumps([installation(), documents, _digest(self.measurements)])
-        return cache_folder() / "cross-checks" / f"{digest(key.encode())}.json"
 
-    def checks(self) -> list[CrossCheck]:
-        with suppress(OSError, ValueError):  # absent or damaged
-            passed = _Passed.model_validate_json(self.memory.read_bytes())
-            if not passed.checks or passed.estimates == self._estimates():
-                return [each.model_copy(update={"filter": self.filter.label}) for each in passed.checks]
-        checks = list(self._on_the_libraries())
-        if not self.filter.model.has_functions:  # what those do cannot be told
-            passed = _Passed(checks=checks, estimates=self._estimates() if checks else "")
-            with suppress(OSError):
-                write_whole(self.memory, passed.model_dump_json())
-        return checks
+def _remembered(study: Study, filter: Filter, measurements: Array | Scans) -> list[CrossCheck]:
+    documents = [storable(each.document()) for each in (study.scenario, filter.spec)]
+    key = digest(json.dumps([installation(), documents, _digest(measurements)]).encode())
+    memory, model = cache_folder() / "cross-checks" / f"{key}.json", filter.model.during(_OFFERED_STEPS)
+    with suppress(OSError, ValueError):  # absent or damaged
+        passed = _Passed.model_validate_json(memory.read_bytes())
+        if not passed.checks or passed.estimates == _digest(filter.tracker.track(model, measurements, 0)):
+            return [each.model_copy(update={"filter": filter.label}) for each in passed.checks]
+    checks = list(_on_the_libraries(filter, model, measurements))
+    if not model.has_functions:  # what those do cannot be told
+        estimates = _digest(filter.tracker.track(model, measurements, 0)) if checks else ""
+        with suppress(OSError):
+            write_whole(memory, _Passed(checks=checks, estimates=estimates).model_dump_json())
+    return checks
 
-    def _estimates(self) -> str:
-        return _digest(self.filter.tracker.track(self.filter.model.during(_OFFERED_STEPS), self.measurements, 0))
 
-    def _on_the_libraries(self) -> Iterator[CrossCheck]:
-        label, model = self.filter.label, self.filter.model.during(_OFFERED_STEPS)
-        for library in LIBRARIES:
-            if not (found := self.filter.spec.cross_check(model, self.measurements, library)):
-                continue
-            if found.disagreement > found.tolerance:
-                raise CrossCheckError(
-                    f"the compiled {label} and the same filter on {library} disagree by {found.disagreement:.1e},"
-                    f" where rounding explains {found.tolerance:.1e}. No result was written. Please report this,"
-                    " with the scenario."
-                )
-            yield CrossCheck(filter=label, library=library, **found._asdict())
+def _on_the_libraries(filter: Filter, model: Model, measurements: Array | Scans) -> Iterator[CrossCheck]:
+    for library in LIBRARIES:
+        if not (found := filter.spec.cross_check(model, measurements, library)):
+            continue
+        if found.disagreement > found.tolerance:
+            raise CrossCheckError(
+                f"the compiled {filter.label} and the same filter on {library} disagree by {found.disagreement:.1e},"
+                f" where rounding explains {found.tolerance:.1e}. No result was written. Please report this,"
+                " with the scenario."
+            )
+        yield CrossCheck(filter=filter.label, library=library, **found._asdict())
 
 
 def _digest(data: object) -> str:
@@ -81,11 +75,3 @@ def _digest(data: object) -> str:
     parts = [data] if isinstance(data, np.ndarray) else vars(data).values()
     arrays = (each for each in parts if isinstance(each, np.ndarray))
     return digest(b"".join(repr(each.shape).encode() + each.tobytes() for each in arrays))
-
-
-def cross_checks(study: Study) -> list[CrossCheck]:
-    """On runs of their own, since a filter that is right stays so with another seed."""
-    if not (filters := [each for each in study.filters if each.compiled and study.options.cross_check]):
-        return []
-    runs = Simulator(study.simulator.opening.scenario, seed=0).block(0, min(study.runs, _OFFERED_RUNS))
-    return [check for each in filters for check in _Subject(study, each, runs.given[:, _OFFERED_STEPS]).checks()]
