@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -27,16 +26,19 @@ class Formulas:
             return Measure(note=undefined)
         return measured(*jackknife(formula, *(self.sums[name] for name in names)), undefined)
 
-    def ratio(self, name: str, per: str, undefined: str = "", root: float = 1.0) -> Measure:
-        return self.of(partial(mean_root, root=root), name, per, undefined=undefined)
+    def ratio(self, name: str, per: str, undefined: str = "", order: float = 1.0) -> Measure:
+        def mean(total: Array, count: Array) -> Array:
+            return root(np.where(count > 0, total / count, np.nan), order)
+
+        return self.of(mean, name, per, undefined=undefined)
 
     def with_parts(self, name: str, undefined: str = "") -> dict[str, Measure]:
         parts = {part: self.ratio(part, "frames", undefined) for part in self.sums if part.startswith(f"{name}.")}
         return {name: self.ratio(name, "frames", undefined, self.order)} | parts
 
 
-def mean_root(total: Array, count: Array, root: float) -> Array:
-    return np.where(count > 0, np.maximum(total, 0) / count, np.nan) ** (1 / root)
+def root(mean: Array, order: float) -> Array:
+    return np.maximum(mean, 0) ** (1 / order)
 
 
 def measures(sums: dict[str, Array], sets: SetSettings, layout: Layout) -> dict[str, Measure]:
@@ -72,7 +74,7 @@ def by_cutoff(sums: dict[str, Array], sets: SetSettings) -> list[tuple[float, Me
 def _with_identities(formulas: Formulas) -> dict[str, Measure]:
     of, ratio = formulas.of, formulas.ratio
     found = formulas.with_parts("tgospa", "too many targets compete for the same tracks; try a smaller cut-off")
-    found["ospa2"] = ratio("ospa2", "runs", root=formulas.order)
+    found["ospa2"] = ratio("ospa2", "per_run", order=formulas.order)
     sizes = "targets", "tracks"
     found["hota"] = of(_hota, "hota_association", "hota_matches", *sizes, undefined=_NOTHING)
     found["deta"] = of(_deta, "hota_matches", *sizes, undefined=_NOTHING)
@@ -84,9 +86,9 @@ def _with_identities(formulas: Formulas) -> dict[str, Measure]:
     found["motp"] = ratio("match_distance", "matches", _NO_MATCH)
     found["start_delay"] = ratio("waiting", "births", _NO_TRUTH)
     for name in _COUNTS:
-        count = found[name] = ratio(name, "runs")
+        count = found[name] = ratio(name, "per_run")
         if count.value == 0 and len(count.left_out):  # no spread, so Poisson's limit for an event never seen
-            count.allowance = -math.log(0.025) / formulas.sums["runs"].sum()
+            count.allowance = -math.log(0.025) / formulas.sums["per_run"].sum()
     return found
 
 

@@ -45,7 +45,7 @@ def observe(settings: Settings, block: Block, tracks: Tracks) -> SeenSets:
     found["count_error"] = np.abs(scene.tracks.count - scene.targets.count)
     found["by_cutoff"] = np.column_stack([_gospa_at(scene, factor * c, p) for factor in CUTOFF_FACTORS])
     # Counts per run are divided by this, which adds up to 1 in each run.
-    found["runs"] = (counted / np.maximum(counted.sum(axis=1, keepdims=True), 1)).ravel()
+    found["per_run"] = (counted / np.maximum(counted.sum(axis=1, keepdims=True), 1)).ravel()
 
     worst, timeline = [], None
     if targets.id is not None and tracks.id is not None:

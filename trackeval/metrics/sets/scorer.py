@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from trackeval.data import GROUPS, Array, Block, Tracks
-from trackeval.metrics import curves
 from trackeval.metrics.interface import ByFilter, FilterScorer
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.sets import finishing, matched, observing
@@ -16,7 +15,7 @@ from trackeval.metrics.sets.details import WORST, DrawnRun, SetDetails, WorstTar
 from trackeval.metrics.sets.observing import BY_STEP, SeenSets, add_up
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums
-from trackeval.metrics.values import Additive, Curve, Measure, jackknife
+from trackeval.metrics.values import Additive, Measure
 
 
 class TrackerSums(Additive):
@@ -55,7 +54,7 @@ class SetScorer(FilterScorer[SeenSets]):
         failures = {run: reason for block in blocks for run, reason in block.failures.items()}
         runs = first + np.arange(sum(len(block.by_step["frames"]) for block in blocks))
         sums.add_runs("failed_runs", np.isin(runs, list(failures)), first)
-        sums.add_runs("whole_runs", np.ones(len(runs)), first)
+        sums.add_runs("runs", np.ones(len(runs)), first)
         worst = _worst([each for block in blocks for each in block.worst])
         return TrackerSums(
             sums=sums, worst=worst, drawn=blocks[0].drawn, first_failure=min(failures.items(), default=None)
@@ -64,14 +63,15 @@ class SetScorer(FilterScorer[SeenSets]):
     def scores(self, settings: Settings, label: str, own: TrackerSums, run_numbers: Sequence[int | str]) -> Scores:
         sets = settings.sets
         assert sets
-        runs = own.sums.count("whole_runs")
+        runs = own.sums.count("runs")
         groups = len(sets.block_edges) + 1 if sets.block_edges else min(runs, GROUPS)
         sums = {name: values[:groups] for name, values in own.sums.overall.items()}
         scores = Scores(measures=finishing.measures(sums, sets, settings.layout))
-        failed = own.sums.ratio("failed_runs", "whole_runs", "")
+        failed = own.sums.ratio("failed_runs", "runs", "")
         scores.measures["failed_runs"] = Measure(value=own.sums.count("failed_runs"), left_out=failed.left_out * runs)
         for name in BY_STEP[1:]:
-            scores.curves[name] = _curve(own.sums, name, sets.order if name in ("gospa", "ospa") else 1, settings.steps)
+            root = partial(finishing.root, order=sets.order if name in ("gospa", "ospa") else 1)
+            scores.curves[name] = own.sums.curve(name, "frames", settings.steps, root)
         if own.first_failure:
             scores.first_failure = f"run {run_numbers[own.first_failure[0]]}: {own.first_failure[1]}"
         if "matches" not in sums:
@@ -103,9 +103,3 @@ def _credibility(settings: Settings, blocks: list[SeenSets]) -> dict[str, Array]
     pooled = -(-100 * len(errors) * settings.steps // max(len(nees), 1))
     logs, defined = matched.log_ratios(errors, nees, step * max(settings.steps // pooled, 1) // settings.steps)
     return {"log_ratios": add_up(logs, group, GROUPS), "ratios": add_up(defined, group, GROUPS)}
-
-
-def _curve(sums: Sums, name: str, root: float, steps: int) -> Curve:
-    totals, counts = (sums.by_step[key].T[: sums.count("whole_runs")] for key in (name, "frames"))
-    value, left_out = jackknife(partial(finishing.mean_root, root=root), totals, counts)
-    return curves.curve(curves.last_steps(steps), value, left_out, np.count_nonzero(counts, axis=0))
