@@ -71,12 +71,13 @@ def classification(record: Record, bars: str) -> list[Part]:
     rates = [f"{prefix}{name}" for name in ("false_alarm_rate", "miss_rate", "eer")]
     if prefix:
         calls = ["mode_error", *(prefix + name for name in ("accuracy", "precision", "recall", "f1", "auc"))]
+        detecting = [*rates, "detection_delay", "missed_manoeuvres"]
+        calls += [metric for metric in measures.in_section("modes") if metric not in calls + detecting]
         parts += tables.annotated(record, calls, bars)
-        parts += tables.annotated(
-            record, [*rates, "detection_delay", "missed_manoeuvres"], bars, "Detecting a manoeuvre"
-        )
+        parts += tables.annotated(record, detecting, bars, "Detecting a manoeuvre")
     else:
-        parts += tables.annotated(record, ["error_rate", "reject_rate", *rates, "f_beta"], bars)
+        further = [metric for metric in measures.in_section("classes") if not describe(metric).headline]
+        parts += tables.annotated(record, list(dict.fromkeys(["error_rate", "reject_rate", *rates, *further])), bars)
     if baselines := known[best].baselines:
         guesses = listed([f"{accuracy:.1%} ({name})" for name, accuracy in baselines.items()])
         parts.append(f"Guessing without looking at the data gives an accuracy of {guesses}.")
