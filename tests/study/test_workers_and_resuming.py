@@ -194,10 +194,11 @@ def test_further_work_beside_a_brief_study_changes_no_number(tmp_path):
 
 
 def test_a_cross_check_is_repeated_only_if_something_has_changed(tmp_path, monkeypatch):
-    from trackeval.trackers import compiled, crosscheck
+    from trackeval.trackers import compiled
+    from trackeval.trackers.families import multiple_model
 
     monkeypatch.setattr(checks, "cache_folder", lambda: tmp_path)
-    made = counting(monkeypatch, crosscheck, "cross_check")
+    made = counting(monkeypatch, multiple_model, "cross_check")
 
     def checked(filter="imm", **changes):
         made.clear()
@@ -277,6 +278,5 @@ def test_the_processes_that_compile_reach_every_loop():
             (mixture, "expect_and_maximise"),
         ]
         calls = [counting(patch, *place) for place in places]
-        compiling._scoring()
-        compiling._information()
+        compiling._measures(information=True)
     assert all(calls)
