@@ -13,6 +13,7 @@ from scenes import many, scans_of
 from scipy.stats import multivariate_normal
 
 import trackeval
+from trackeval.kernels.lanes import WIDTH
 from trackeval.trackers.association.many_hypotheses import ManyHypotheses
 
 UNPRUNED = {"gate": 1, "prune": 0, "delete": 0, "hypotheses": 4096, "depth": 9, "confirm": 0.5}
@@ -23,9 +24,17 @@ Q = np.kron(np.eye(2), 0.1 * np.array([[1 / 3, 1 / 2], [1 / 2, 1]]))
 
 @pytest.fixture
 def held(monkeypatch):
-    """The hypotheses and the leaves after each step."""
+    """The hypotheses after each step, with the existence and the mean of each leaf."""
     found, report = [], ManyHypotheses.report
-    monkeypatch.setattr(ManyHypotheses, "report", lambda it: found.append((it.hypotheses, it.tracks)) or report(it))
+
+    def keeping(it):
+        tracks = it.work.tracks
+        records = tracks.gaussians[: tracks.room * 14].reshape(-1, 14, WIDTH)
+        del found[it.work.step :]  # of an earlier call, or of a try that ran out of room
+        found.append((it.hypotheses, it.leaves.weight.copy(), records[:, :4].mT.reshape(-1, 4)[: tracks.size]))
+        report(it)
+
+    monkeypatch.setattr(ManyHypotheses, "report", keeping)
     return found
 
 
@@ -76,7 +85,7 @@ def test_unpruned_they_are_the_posterior(family, seed, sizes, held):
     found = trackeval.track(scenario, scans_of(scans), UNPRUNED | {"family": family})
     assert not found.capped.any()
 
-    for step, (hypotheses, leaves) in enumerate(held):
+    for step, (hypotheses, existence, means) in enumerate(held):
         weigh, every = weigher(scans[: step + 1]), partitions(sizes[: step + 1])
         weights = np.array([np.prod([weigh(cell)[0] for cell in cells]) for cells in every])
         costs = np.sort([*map(sum, product(*np.split(hypotheses.cost, hypotheses.offsets[1:-1])))])
@@ -84,7 +93,7 @@ def test_unpruned_they_are_the_posterior(family, seed, sizes, held):
         intensity = sum(
             w * weigh(cell)[1] * weigh(cell)[2] for w, cells in zip(weights, every, strict=True) for cell in cells
         )
-        ours = (hypotheses.chances(len(leaves)) * leaves.weight) @ leaves.mean[:, 0]
+        ours = (hypotheses.chances(len(means)) * existence) @ means
         np.testing.assert_allclose(ours, intensity / weights.sum(), atol=1e-9)
 
         best = sorted([*x, r] for _, r, x in map(weigh, every[weights.argmax()]) if r > 0.5)
@@ -113,10 +122,12 @@ def test_clusters_that_meet_keep_every_joint_hypothesis(family, held):
     known = [{"mean": [-24 * side, 8 * side, 0, 0], "variances": [1, 0.1, 1, 0.1]} for side in (1, -1)]
     scenario = many(PD, 2, targets={"survival": SURVIVAL, "known": known})
     scans = scans_of([[[-16, 1], [-17, -1], [16, 0], [15, 2]], [[-8, 1], [8, 0], [9, -1]], [[0, 1], [1, -1]]])
+    hypotheses = []
     for gate in (1 - 1e-14, 1):
         trackeval.track(scenario, scans, UNPRUNED | {"family": family, "gate": gate, "prune": 1e-12 * (gate < 1)})
-    assert [len(each.offsets) - 1 for each, _ in held] == [2, 2, 1, 1, 1, 1]
-    np.testing.assert_allclose(held[2][0].cost[:100], held[5][0].cost[:100], atol=1e-6)
+        hypotheses += [each for each, *_ in held]
+    assert [len(each.offsets) - 1 for each in hypotheses] == [2, 2, 1, 1, 1, 1]
+    np.testing.assert_allclose(hypotheses[2].cost[:100], hypotheses[5].cost[:100], atol=1e-6)
 
 
 def test_the_mht_decides_after_n_scans():

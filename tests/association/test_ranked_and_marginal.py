@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from trackeval.kernels.gating import within
-from trackeval.kernels.marginals import marginals
+from trackeval.kernels.many.marginals import Joint, marginals
+from trackeval.kernels.many.tables import Pairs
 from trackeval.kernels.ordering import heaviest_first
 from trackeval.kernels.ranking import ranked_assignments
 
@@ -27,9 +27,12 @@ def by_enumeration(ratio):
 
 
 def marginals_of(ratio, exact):
-    track, detection = map(np.ascontiguousarray, np.nonzero(ratio))
-    starts = track.searchsorted(np.arange(len(ratio) + 1))
-    return marginals(starts, track, detection, ratio[ratio > 0], ratio.shape[1], exact)
+    (track, detection), (rows, columns) = np.nonzero(ratio), ratio.shape
+    pairs, joint = Pairs(64, size=len(track), rows=rows, columns=columns), Joint(256, exact=exact, room=256)
+    pairs.row[: pairs.size], pairs.column[: pairs.size], pairs.weight[: pairs.size] = track, detection, ratio[ratio > 0]
+    pairs.starts[: rows + 1] = track.searchsorted(np.arange(rows + 1))
+    marginals(pairs, joint)
+    return pairs.beta[: pairs.size], joint.approximated
 
 
 def test_marginals_are_exact_up_to_the_stated_size():
@@ -39,14 +42,14 @@ def test_marginals_are_exact_up_to_the_stated_size():
         ratio = np.exp(4 * rng.normal(size=shape)) * (rng.random(shape) < rng.uniform(0.2, 1))
         beta, approximate = marginals_of(ratio, min(shape))
         np.testing.assert_allclose(beta, by_enumeration(ratio), 1e-10)
-        assert not approximate.any()
+        assert not approximate
 
 
 def test_beyond_that_size_they_are_flagged_and_still_exact_on_a_tree():
     chain = np.diag([3.0, 0.5, 8, 2]) + np.diag([1.0, 6, 0.2], 1)
     beta, approximate = marginals_of(chain, 3)
     np.testing.assert_allclose(beta, by_enumeration(chain), 1e-6)
-    assert approximate.all()
+    assert approximate == 1
 
 
 @pytest.mark.parametrize(("most", "slack"), [(10_000, np.inf), (7, np.inf), (10_000, 2.55)])
@@ -71,26 +74,6 @@ def test_ranked_assignments_are_the_cheapest_of_all_problems(most, slack):
         np.testing.assert_allclose(every[0] + total, wanted[:most], atol=1e-12)
         answers = zip(problem, np.split(pairs, np.cumsum(np.diff(rows)[problem])), strict=False)
         assert more[0] == (len(wanted) > most) and len({(h, *own) for h, own in answers}) == len(total)
-
-
-@pytest.mark.parametrize("earlier", [False, True])
-@pytest.mark.parametrize("angles", [[False], [False, True], [True, False, False, False]])
-def test_the_grid_finds_every_point_in_a_gate(angles, earlier):
-    """Two of the runs have enough points for cells, and the others have few or none."""
-    rng, m, angles = np.random.default_rng(2), len(angles), np.array(angles)
-    offsets = np.array([0, 300, 333, 333, 335, 900])
-    owners = offsets if earlier else np.array([0, 40, 45, 48, 48, 90])
-    points = rng.uniform(-np.pi, np.pi, (900, m))
-    centre = points if earlier else rng.uniform(-np.pi, np.pi, (90, m))
-    root = 0.3 * rng.normal(size=(len(centre), m, m))
-    S = root @ root.mT + 0.01 * np.eye(m)
-    starts, row, column = within(owners, centre, S, 6.0, offsets, points, angles, (0, min(1, m - 1)), earlier)
-    np.testing.assert_array_equal(row, np.arange(len(centre)).repeat(np.diff(starts)))
-    for i, run in enumerate(np.repeat(np.arange(5), np.diff(owners))):
-        nu = points[offsets[run] : i if earlier else offsets[run + 1]] - centre[i]
-        nu = np.where(angles, np.angle(np.exp(1j * nu)), nu)
-        inside = offsets[run] + np.flatnonzero((nu @ np.linalg.inv(S[i]) * nu).sum(axis=1) <= 6)
-        assert sorted(column[starts[i] : starts[i + 1]]) == inside.tolist()
 
 
 def test_heaviest_first_is_exact_where_weights_differ_in_their_last_bits():

@@ -1,29 +1,51 @@
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from trackeval.kernels.arrays import matrix, vector
 from trackeval.kernels.lanes import WIDTH
-from trackeval.kernels.rows import gather, get_next_rows, get_rows, put_rows, rows_from, scatter
+from trackeval.kernels.rows import fetch, get_next_rows, put_rows, rows_from, write
+from trackeval.kernels.structs import Floats, Integers, Struct
 
 
-def test_rows_of_any_length_go_into_lanes_and_back():
-    """Fifteen numbers are moved as 8, 4, 2 and 1."""
+class Record(NamedTuple):
+    x: object
+    P: object
+
+
+class Moves(Struct):
+    count: int
+    given: Floats
+    order: Integers
+    records: Floats
+    x: Floats
+    P: Floats
+
+
+def test_rows_go_into_records_and_come_back_in_any_order():
+    """Fifteen numbers are moved as 8, 4, 2 and 1. The first rows are fetched as they lie."""
 
     @njit
-    def move(source, order, target, points, third):
-        A, z = matrix(3, 5), vector(3)
-        for first in range(0, len(order), WIDTH):
-            places = rows_from(first, len(order))
-            get_rows(source, gather(order, places), A)
-            A[1, 2], A[2, 4] = A[2, 4], -A[1, 2]
-            put_rows(target, places, A)
-        get_next_rows(points, 2, z)
-        scatter(third, rows_from(0, WIDTH), z[2])
+    def move(own):
+        record = Record(vector(15), matrix(2, 2))
+        for first in range(0, 2 * WIDTH, WIDTH):
+            get_next_rows(own.given, first, record.x)
+            record.P[0, 0], record.P[1, 0], record.P[1, 1] = record.x[0], -record.x[1], own.order[rows_from(first)]
+            write(own.records, first, record)
+        for first in range(0, 2 * WIDTH, WIDTH):
+            fetch(own.records, own.order[first:], record)
+            put_rows(own.x, rows_from(first), record.x)
+            put_rows(own.P, rows_from(first), record.P)
+            own.count += WIDTH
 
     rng = np.random.default_rng(0)
-    source, order, points = rng.normal(size=(9, 3, 5)), rng.integers(9, size=21), rng.normal(size=(2 + WIDTH, 3))
-    target, third, right = np.zeros((22, 3, 5)), np.zeros(WIDTH), source[order]
-    move(source, order, target, points, third)
-    right[:, 1, 2], right[:, 2, 4] = source[order, 2, 4], -source[order, 1, 2]
-    np.testing.assert_array_equal(target, [*right, np.zeros((3, 5))])
-    np.testing.assert_array_equal(third, points[2:, 2])
+    given, order = (
+        rng.normal(size=(2 * WIDTH, 15)),
+        np.append(WIDTH + np.arange(WIDTH), rng.integers(20, size=WIDTH) % (2 * WIDTH)),
+    )
+    move(own := Moves(2 * WIDTH * 18, given=given, order=order))
+    x = given[order]
+    assert own.count == 2 * WIDTH
+    np.testing.assert_array_equal(own.x[: x.size + 1], [*x.ravel(), 0])
+    np.testing.assert_array_equal(own.P[: 8 * WIDTH].reshape(-1, 4).T, [x[:, 0], -x[:, 1], -x[:, 1], order[order]])

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from trackeval.kernels.lanes import intrinsic
+from trackeval.kernels.lanes import Mask, intrinsic, pasted
 
 
 def _folded(combine: Callable[..., Any]) -> Callable[..., float]:
@@ -29,10 +29,21 @@ first_of = _folded(lambda builder, a, b: a)
 
 
 @intrinsic
-def anywhere(typing: Any, condition: Any) -> Any:
-    """Whether it holds in any lane. Use it only to skip work that would change no lane, or runs sway each other."""
+def bits(typing: Any, condition: Any) -> Any:
+    """A whole number with a bit for each lane, the first lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(condition.width)))
+        return builder.zext(builder.bitcast(values[0], ir.IntType(condition.width)), cgutils.intp_t)
 
-    return types.boolean(condition), emit
+    return types.intp(condition), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, number: Any) -> Any:
+    return types.intp(types.intp), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+
+
+@pasted
+def anywhere(condition: Mask) -> bool:
+    """Whether it holds in any lane. Use it only to skip work that would change no lane, or runs sway each other."""
+    return bits(condition) != 0

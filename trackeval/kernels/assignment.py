@@ -97,21 +97,3 @@ def assign(starts: Array, column: Array, cost: Array, miss: float, columns: int)
     found = empty_assignment(rows, columns)
     add_rows(found, 0, rows, starts, column, cost, np.full(rows, float(miss)))
     return found.pair[found.pair >= 0]
-
-
-@njit(cache=True, nogil=True)
-def assign_in_turn(starts: Array, column: Array, cost: Array, first: Array, columns: int) -> tuple[Array, Array]:
-    """The pair of each row and the row of each column, or -1. A miss is free.
-
-    The pairs that are True in `first` are assigned, and then the others among the columns that are left.
-    """
-    rows = range(len(starts) - 1)
-    found, miss, allowed = empty_assignment(len(rows), columns), np.zeros(len(rows)), np.zeros(len(cost))
-    for turn in (True, False):
-        any_allowed = False
-        for p in range(len(cost)):
-            wanted = (first[p] == turn) & (found.owner[column[p]] < 0)
-            allowed[p], any_allowed = cost[p] if wanted else np.inf, any_allowed | wanted
-        if any_allowed:
-            add_rows(found, rows.start, rows.stop, starts, column, allowed, miss)
-    return found.pair, found.owner

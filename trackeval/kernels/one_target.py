@@ -10,20 +10,23 @@ from math import inf
 from typing import NamedTuple
 
 from trackeval.data import Array
-from trackeval.kernels.across import largest_of
+from trackeval.kernels.across import bits, largest_of
 from trackeval.kernels.arrays import Matrix, Vector, matrix, store, vector, view
 from trackeval.kernels.elementary import exp, log, wrap
 from trackeval.kernels.equations import Equations
-from trackeval.kernels.gating import STRIDE, distance, factorise, in_box, innovation
-from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, spread, where
+from trackeval.kernels.gating import distance, innovation, note
+from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, pasted, spread, where
 from trackeval.kernels.mixture import IMPOSSIBLE, Bank, bank_in, get, put
 from trackeval.kernels.moments import log_of, mix, pda_update
 from trackeval.kernels.output import store_gaussian
-from trackeval.kernels.projection import Projected, project, projected_in, widest
-from trackeval.kernels.rows import gather, get_rows, prefetch_rows
+from trackeval.kernels.projection import Correction, Gate, blank_gate, project, widen
+from trackeval.kernels.rows import get_next_rows, prefetch_rows, read, write
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.specialise import specialised
 from trackeval.kernels.step import predict
+from trackeval.kernels.structs import Floats, Integers, Struct
+
+STRIDE = 32  # the detections that are looked at together
 
 
 class Rules(NamedTuple):
@@ -38,14 +41,19 @@ class Rules(NamedTuple):
     log_miss: Array  # (sensor,) ln λ (1 - Pd Pg) / Pd; if not parametric, for one detection in a gate whose peak is 1
 
 
-class Space(NamedTuple):
-    banks: Bank  # the prior, and two that take turns
-    projected: Array
-    boxes: Array  # (2, m + 1): the centre and the squared reach; then each lane's first and last place in `found`
-    found: Array
-    inside: Array  # for each detection that is found
-    hit: Array  # the same, by component
-    nu: Array
+class Space(Struct):
+    bounds: Integers  # of the detections, by run, step and sensor
+    detections: int  # at least STRIDE
+    z: Floats
+    gates: Floats  # records, by component
+    corrections: Floats
+    centre: Floats  # with the squared reach, the box of each lane
+    squared_reach: Floats
+    starts: Integers  # each lane's first place in `found`
+    found: Integers
+    room: int  # for the detections that are found in one lane
+    hit: Floats  # lanes, by component and detection
+    nu: Floats
 
 
 @inlined
@@ -53,29 +61,39 @@ def _blend(rules: Rules, bank: Bank, k: int, angles: Array, x: Vector, P: Matrix
     if len(rules.blend) == 1:
         get(bank, 0, x, P)
     else:
-        mix(bank, len(rules.blend), rules.blend, k, angles, x, P)
+        for h in range(len(rules.blend)):
+            bank.mode[h] = bank.weight[h] * rules.blend[h, k]
+        mix(bank, len(rules.blend), angles, x, P)
 
 
 @inlined
-def _find(
-    bounds: Array, frame: int, apart: int, runs: int, z: Array, angles: Array,
-    centre: Vector, S: Matrix, threshold: float, space: Space,
-) -> None:  # fmt: skip
+def _find(frame: int, apart: int, runs: int, angles: Array, gate: Gate, threshold: float, space: Space) -> None:
     """Fills in what lies in the box around each lane's gate. The frames of the lanes are `apart`."""
-    m, count, boxes = len(centre), 0, space.boxes
-    middle, squared_reach = vector(m), vector(m)
+    m, count, z, found, last_start = len(gate.centre), 0, space.z, space.found, space.detections - STRIDE
+    point, centre, squared_reach = vector(m), space.centre, space.squared_reach
     for a in range(m):
-        view(boxes[0], 0.0)[a], view(boxes[1], 0.0)[a] = centre[a], threshold * S[a, a]
+        centre[a * WIDTH :], squared_reach[a * WIDTH :] = gate.centre[a], threshold * gate.variance[a]
     for lane in range(WIDTH):
-        boxes[0, m, lane] = count
+        first = last = 0
         if lane < runs:
-            for a in range(m):
-                middle[a], squared_reach[a] = boxes[0, a, lane], boxes[1, a, lane]
-            own = frame + lane * apart
-            count = in_box(z, bounds[own], bounds[own + 1], middle, squared_reach, angles, 0, space.found, count)
-            for half in range(0, STRIDE, WIDTH):  # or else half of the time goes in waiting for the next scan
-                prefetch_rows(z, bounds[own + 1] + half, centre)
-        boxes[1, m, lane] = count
+            first, last = space.bounds[frame + lane * apart], space.bounds[frame + lane * apart + 1]
+        while first < last:
+            start, outside = min(first, last_start), 0
+            for part in range(0, STRIDE, WIDTH):
+                get_next_rows(z, start + part, point)
+                prefetch_rows(z, last + part, point)  # or else half of the time goes in waiting for the next scan
+                for a in range(m):
+                    gap = point[a] - centre[a * WIDTH + lane]
+                    gap = wrap(gap) if angles[a] else gap
+                    outside |= bits(gap * gap > squared_reach[a * WIDTH + lane]) << part
+            count = note(~outside >> (first - start) & (1 << min(last - first, STRIDE)) - 1, first, found, count)
+            first += STRIDE
+        space.starts[lane + 1] = count
+
+
+@pasted
+def _hits(space: Space, k: int) -> Vector:
+    return view(space.hit + k * space.room * WIDTH, 0.0)
 
 
 @inlined
@@ -85,56 +103,51 @@ def _keep_nearest(space: Space, count: int, most: int) -> None:
     for j in range(most):
         total = spread(0.0)
         for k in range(count):
-            total += view(space.hit[k], 0.0)[j]
+            total += _hits(space, k)[j]
         best, chosen = maximum(total, best), where(total > best, j, chosen)
     for k in range(count):
-        hit = view(space.hit[k], 0.0)
+        hit = _hits(space, k)
         for j in range(most):
             hit[j] = where(chosen == j, hit[j], 0.0)
 
 
 @inlined
-def _weigh(
-    rules: Rules, sensor: int, detections: Array, angles: Array, bank: Bank, projected: Projected,
-    centre: Vector, S: Matrix, peak: Lanes, space: Space,
-) -> tuple[Lanes, int]:  # fmt: skip
+def _weigh(rules: Rules, sensor: int, angles: Array, bank: Bank, widest: Gate, space: Space) -> tuple[Lanes, int]:
     """Fills in `hit` and `nu` for the detections that were found. Gives the weight of a miss, and their most.
 
     A detection in the gate weighs N(z), and a miss λ (1 - Pd Pg) / Pd. In logarithms, since λ may be 0 and N(z)
     underflow.
     """
-    m, count = len(centre), len(rules.chance)
-    z, L, gap, inside = vector(m), matrix(m, m), vector(m), view(space.inside, 0.0)
-    low, high = view(space.boxes[0], 0.0)[m], view(space.boxes[1], 0.0)[m]
+    m, count = len(widest.centre), len(rules.chance)
+    z, nu, gate, low, high = vector(m), vector(m), blank_gate(m), space.starts[0:], space.starts[1:]
     most, seen, top = int(largest_of(high - low)), spread(0.0), spread(IMPOSSIBLE)
-    factorise(S, L)
     for j in range(most):
-        get_rows(detections, where(low + j < high, gather(space.found, low + j), 0.0), z)
-        innovation(z, centre, angles, gap)
-        inside[j] = where((low + j < high) & (distance(L, gap) <= rules.threshold[sensor]), 1.0, 0.0)
-        seen += inside[j]
+        first = where(low + j < high, space.found[low + j], 0.0) * m
+        for a in range(m):
+            z[a] = (space.z + a)[first]
+        innovation(z, widest.centre, angles, nu)
+        squared = distance(widest.L, nu)
+        inside = (low + j < high) & (squared <= rules.threshold[sensor])
+        seen += where(inside, 1.0, 0.0)
         for k in range(count):
-            nu = view(space.nu[k], z)[j]
-            innovation(z, projected.expected[k], angles, nu)
+            log_peak = widest.peak[0]
+            if count > 1:
+                read(space.gates, k * WIDTH, gate)
+                innovation(z, gate.centre, angles, nu)
+                log_peak, squared = gate.peak[0] + log_of(bank.weight[k]), distance(gate.L, nu)
+            _hits(space, k)[j] = hit = where(inside, log_peak - 0.5 * squared, -inf)
+            top = maximum(hit, top)
             for a in range(m):
-                nu[a] = where(inside[j] > 0, nu[a], 0.0)
-    for k in range(count):
-        hit, nus, log_peak = view(space.hit[k], 0.0), view(space.nu[k], z), projected.peak[k]
-        if count > 1:
-            log_peak += log_of(bank.weight[k])
-            factorise(projected.S[k], L)
-        for j in range(most):
-            hit[j] = where(inside[j] > 0, log_peak - 0.5 * distance(L, nus[j]), -inf)
-            top = maximum(hit[j], top)
+                view(space.nu, z)[k * space.room + j, a] = where(inside, nu[a], 0.0)
 
     log_miss = spread(rules.log_miss[sensor])
     if not rules.parametric:
-        log_miss += log(seen) + peak
+        log_miss += log(seen) + widest.peak[0]
     top = maximum(log_miss, top)
     for k in range(count):
-        hit = view(space.hit[k], 0.0)
+        hits = _hits(space, k)
         for j in range(most):
-            hit[j] = exp(hit[j] - top)
+            hits[j] = exp(hits[j] - top)
     if rules.nearest:
         _keep_nearest(space, count, most)
     return where(seen > 0, exp(log_miss - top), 1.0), most
@@ -142,14 +155,15 @@ def _weigh(
 
 @inlined
 def _update(
-    bank: Bank, count: int, projected: Projected, miss: Lanes, most: int, space: Space, x: Vector, P: Matrix
+    bank: Bank, count: int, peak: Lanes, miss: Lanes, most: int, space: Space, x: Vector, P: Matrix, own: Correction
 ) -> None:
     total = spread(0.0)
     for k in range(count):
         get(bank, k, x, P)
-        x[0] += 0 * projected.peak[k]  # a run that has failed gates nothing, and would go on without a word
-        hit, nu = view(space.hit[k], 0.0), view(space.nu[k], projected.expected[k])
-        weight = pda_update(x, P, projected.corrected[k], projected.gain[k], miss * bank.weight[k], most, hit, nu)
+        read(space.corrections, k * WIDTH, own)
+        x[0] += 0 * peak  # a run that has failed gates nothing, and would go on without a word
+        nu = view(space.nu + k * space.room * WIDTH * len(own.K[0]), own.K[0])
+        weight = pda_update(x, P, own.P, own.K, miss * bank.weight[k], most, _hits(space, k), nu)
         put(bank, k, weight, spread(0.0), x, P)
         total += weight
     for k in range(count):
@@ -159,19 +173,19 @@ def _update(
 @cache
 def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     def run_filter(
-        bounds: Array, z: Array, rules: Rules, motions: Equations, sensors: Equations,
-        points: SigmaPoints | None, space: Space, mean: Array, covariance: Array, probabilities: Array,
+        rules: Rules, motions: Equations, sensors: Equations, points: SigmaPoints | None,
+        space: Space, banks: Bank, mean: Array, covariance: Array, probabilities: Array,
     ) -> None:  # fmt: skip
-        """`bounds` are by run, step and sensor. The estimates have the run last."""
+        """`banks` are the prior, and two that take turns. The estimates have the run last."""
         steps, modes, runs = probabilities.shape
         count, sensor_count = len(rules.chance), len(rules.threshold)
-        x, P, F, centre, S = vector(n), matrix(n, n), matrix(n, n), vector(m), matrix(m, m)
-        projected, angles = projected_in(space.projected, x, centre), sensors.angles
+        x, P, F, angles = vector(n), matrix(n, n), matrix(n, n), sensors.angles
+        gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
 
         for run in range(0, runs, WIDTH):
             for step in range(steps):
-                earlier = bank_in(space.banks, 2 - step % 2 if step else 0, x, P)
-                bank = bank_in(space.banks, 1 + step % 2, x, P)
+                earlier = bank_in(banks, 2 - step % 2 if step else 0, x, P)
+                bank = bank_in(banks, 1 + step % 2, x, P)
                 for k in range(count):
                     weight = spread(0.0)
                     for h in range(count):
@@ -183,12 +197,15 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                 for sensor in range(sensor_count):
                     for k in range(count):
                         get(bank, k, x, P)
-                        project(sensors, points, step, rules.rows[sensor], rules.rows[sensor + 1], x, P, projected, k)
-                    peak = widest(projected, bank.weight, count, centre, S)
+                        low, high = rules.rows[sensor], rules.rows[sensor + 1]
+                        project(sensors, points, step, k % modes, low, high, x, P, gate, correction)
+                        write(space.gates, k * WIDTH, gate)
+                        write(space.corrections, k * WIDTH, correction)
+                        widen(widest, gate, bank.weight[k], k == 0)
                     frame, apart = (run * steps + step) * sensor_count + sensor, steps * sensor_count
-                    _find(bounds, frame, apart, runs - run, z, angles, centre, S, rules.threshold[sensor], space)
-                    miss, most = _weigh(rules, sensor, z, angles, bank, projected, centre, S, peak, space)
-                    _update(bank, count, projected, miss, most, space, x, P)
+                    _find(frame, apart, runs - run, angles, widest, rules.threshold[sensor], space)
+                    miss, most = _weigh(rules, sensor, angles, bank, widest, space)
+                    _update(bank, count, widest.peak[0], miss, most, space, x, P, correction)
 
                 _blend(rules, bank, count, motions.angles, x, P)
                 for i in range(n):

@@ -1,24 +1,10 @@
-"""Sorting and moving rows that come in groups, where NumPy would take several passes."""
+"""Sorting rows that come in groups, where NumPy would take several passes."""
 
 import numpy as np
 from numba import njit, uintp
 
 from trackeval.data import Array
 from trackeval.kernels.lanes import OPTIONS
-
-
-def copy_ranges(source: Array, first: Array, counts: Array, target: Array, to: Array) -> None:
-    """`counts[r]` rows from `first[r]` on go to `to[r]` on. Within one array, rows may move towards its start."""
-    if len(target):
-        _copy(source.ravel(), first, counts, target.ravel(), to, target.size // len(target))
-
-
-@njit(cache=True, nogil=True, **OPTIONS)
-def _copy(source: Array, first: Array, counts: Array, target: Array, to: Array, width: int) -> None:
-    for r in range(len(counts)):
-        here, there = uintp(first[r] * width), uintp(to[r] * width)
-        for i in range(uintp(counts[r] * width)):
-            target[there + i] = source[here + i]
 
 
 def by_group(group: Array) -> tuple[Array, Array]:

@@ -1,109 +1,97 @@
-"""The loop that the trackers of many targets share, and the targets that have not been detected yet."""
+"""Follows the runs of a block with a tracker of many targets, a few at a time so that they stay in the cache."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from trackeval.data import Array, Tracks
-from trackeval.models.formulas.parsing import wrap
-from trackeval.trackers.association.bank import Bank, Filtering, Gated, Scan
+from trackeval import limits
+from trackeval.data import Array, Scans, Tracks
+from trackeval.kernels.many import stages
+from trackeval.kernels.many.loop import follow
+from trackeval.kernels.many.marginals import Joint
+from trackeval.kernels.many.one_hypothesis import Nearest
+from trackeval.kernels.many.phd import Mixture
+from trackeval.kernels.many.tables import NoRoom, Work
+from trackeval.models.model import Model
+from trackeval.trackers.association import layout
+from trackeval.trackers.association.layout import Room
+from trackeval.trackers.association.many_hypotheses import PMBM, TOMHT
 from trackeval.trackers.association.reports import Reports
-from trackeval.trackers.association.rules import LEAST
+from trackeval.trackers.association.rules import Association
+from trackeval.trackers.compiled import points_of
+from trackeval.trackers.protocol import Design
+
+_DETECTIONS_TOGETHER = 256  # in one scan of the runs that are followed together
+_FRAMES_TOGETHER = 2**16  # whose estimates wait for the last step
 
 
-class ManyTargets:
-    """`tracks` are the targets that have been detected or were known. `capped` marks the runs that reach a limit."""
+def follow_many(model: Model, design: Design, rules: Association, scans: Scans) -> tuple[Tracks, Array]:
+    """The tracks, and which runs failed."""
+    assert model.targets
+    bounds, reports, first = scans.bounds(len(model.detectors)), Reports(model, scans), 0
+    sizes, together = np.diff(bounds), len(scans)  # all, where each step takes many calls of NumPy
+    if rules.method == "gmphd":
+        together = 1
+    elif rules.method in ("gnn", "jpda"):
+        together = max(
+            1, min(together, int(_DETECTIONS_TOGETHER / max(sizes.mean(), 16)), _FRAMES_TOGETHER // scans.steps)
+        )
+    room = _first_room(together * sizes.max(), together * (len(model.targets.known.mean) + len(model.targets.rate)))
 
-    def __init__(self, steps: Filtering) -> None:
-        assert steps.model.targets
-        self.steps, self.rules, self.targets = steps, steps.rules, steps.model.targets
-        self.tracks = steps.in_every_run(self.targets.known, 1.0)
-        self.capped = np.zeros(steps.runs, bool)
-
-    def births(self, step: int) -> Bank:
-        if step < 2:  # they are the same from then on
-            born = self.steps.in_every_run(self.targets.births, self.targets.rate_at(step))
-            self._born = born.where(born.weight > 0)
-        return self._born.labelled(self.steps.labels(len(self._born)))
-
-    def predict(self, step: int) -> None:
-        self.tracks = self.steps.predicted(self.tracks, step, self.targets.survival)
-
-    def update(self, scan: Scan) -> None:
-        raise NotImplementedError
-
-    def report(self) -> Bank:
-        return self.tracks.where(self.tracks.weight > self.rules.confirm)
-
-    def follow(self) -> Tracks:
-        steps, model = self.steps, self.steps.model
-        reports, capped = Reports(steps.runs, steps.length, len(model.state), len(model.modes)), []
-        for step in range(steps.length):
-            self.capped = np.zeros(steps.runs, bool)
-            self.predict(step)
-            for scan in steps.scans(step):
-                self.update(scan)
-            found = self.report()
-            reports.add(
-                step, steps.offsets(found), found.label, *steps.combined(found), found.weight, found.probability
-            )
-            capped.append(self.capped)
-
-        offsets, identity, mean, covariance, weight, probability = reports.finished()
-        mean[:, model.angles] = wrap(mean[:, model.angles])
-        tracks = Tracks(
-            steps.length, offsets, mean, identity, covariance,
-            existence=self.rules.existence(weight), mode_probabilities=probability, state=model.state,
-            modes=model.modes, capped=np.transpose(capped).ravel(), cap=self.rules.cap,
-        )  # fmt: skip
-        return tracks.where(~steps.failed[tracks.frames() // steps.length]) if steps.failed.any() else tracks
+    with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
+        compiled = layout.compiled_for(model, motions, sensors, points_of(design, model))
+        while first < len(scans):
+            work = layout.work(model, rules, scans, bounds, room, compiled, reports.out)
+            advance = _method(model, rules, room, work)
+            try:
+                for first in range(first, len(scans), together):  # noqa: B020
+                    work.first_run, work.runs = first, min(together, len(scans) - first)
+                    _follow_together(work, advance, reports)
+                break
+            except NoRoom as error:
+                room = _more(room, *error.args)
+    tracks, failed = reports.tracks(rules), reports.out.failed[: len(scans)] > 0
+    return tracks.where(~failed[tracks.frames() // scans.steps]) if failed.any() else tracks, failed
 
 
-class WithUndetected(ManyTargets):
-    """A Poisson intensity stands for the targets that no track has. A detection that fits it may start one.
-
-    This is the model of Williams (2015): the first existence of a track is that of its detection not being clutter.
-    """
-
-    def __init__(self, steps: Filtering) -> None:
-        super().__init__(steps)
-        self.undetected = self.tracks.take(np.empty(0, int))
-
-    def predict(self, step: int) -> None:
-        super().predict(step)
-        self.undetected = self.steps.predicted(self.undetected, step, self.targets.survival).joined(self.births(step))
-
-    def update(self, scan: Scan) -> None:
-        gated = self.steps.gated(self.tracks, scan)
-        self.associate(gated, NewTracks(self.steps, self.undetected, gated, scan), scan)
-        if len(self.undetected):
-            missed = self.undetected.weighted(self.undetected.weight * self.rules.missing(scan.detector))
-            self.undetected = missed.where(missed.weight > self.rules.delete)
-
-    def associate(self, gated: Gated, new: "NewTracks", scan: Scan) -> None:
-        """Updates, starts and ends `tracks`."""
-        raise NotImplementedError
+def _follow_together(work: Work, advance: Callable[[], None], reports: Reports) -> None:
+    work.step = work.labels = work.tracks.size = work.undetected.size = 0
+    reports.begin(work)
+    advance()
+    while work.step < work.steps:
+        reports.make_room(work)
+        advance()
+    reports.write(work)
 
 
-class NewTracks:
-    """The tracks that the detections of a scan would start."""
+def _first_room(detections: int, known_and_born: int) -> Room:
+    rows = layout.whole_lanes(4 * (detections + known_and_born))
+    return Room(rows, 2 * rows, 64, 2**15)
 
-    def __init__(self, steps: Filtering, undetected: Bank, tracks: Gated, scan: Scan) -> None:
-        self._steps, self._new, self.possible = steps, np.zeros(len(scan.z)), len(undetected) > 0
-        if self.possible:
-            self._unseen = unseen = steps.gated(undetected, scan)
-            self._hit = scan.detector.detection * undetected.weight[unseen.row] * unseen.likelihood
-            self._new += np.bincount(unseen.detection, self._hit, len(scan.z))
-        self.density = scan.detector.density + self._new  # of what is no track's: clutter, or new
-        if not scan.detector.density:
-            self.density += np.finfo(float).tiny
-            np.maximum.at(self.density, tracks.detection, LEAST * tracks.likelihood)
 
-    def existence(self) -> Array:
-        return self._new / self.density
+def _more(room: Room, what: str) -> Room:
+    if what == "pairs":
+        limits.refuse_above(limits.NEAR_PAIRS, room.pairs, "pairs of a track and a detection in its gate")
+    return room._replace(**{what: 4 * getattr(room, what)})
 
-    def started(self, free: Array) -> Bank:
-        """`free` is the probability that a detection is no track's. Tracks that are too faint to keep are left out."""
-        unseen, existence = self._unseen, self.existence() * free
-        kept = existence > self._steps.rules.delete
-        (pair,) = (kept[unseen.detection] & (self._hit > 0)).nonzero()
-        found = self._steps.merged(unseen.branches(unseen.row[pair], pair, self._hit[pair]), unseen.detection[pair])
-        return found.weighted(existence[kept]).labelled(self._steps.labels(len(found)))
+
+def _method(model: Model, rules: Association, room: Room, work: Work) -> Callable[[], None]:
+    """What takes `work` through as many steps as the log has room for."""
+    length, n = room.rows + room.pairs, len(model.state)
+    if rules.method == "gnn":
+        return partial(follow, work, Nearest(length), None, None)
+    if rules.method == "jpda":
+        return partial(
+            follow, work, None, Joint(length, exact=rules.exact, room=room.sums, sums=np.empty(room.sums)), None
+        )
+    if rules.method != "gmphd":
+        return {"pmbm": PMBM, "tomht": TOMHT}[rules.method](work, rules).advance
+
+    work.stages.outline, work.stages.fit_states = stages.outlining(n).address, stages.fitting(n).address
+    apart_on = [model.state.index(name) for name in model.sensors[0].needs] or [0]
+    means = layout.points(model.angles, room.rows, across=apart_on[0], along=apart_on[-1])
+    near = layout.pairs(0, n, 1, room)
+    near.threshold = rules.merge
+    mixture = Mixture(length, most=rules.most, by_count=rules.extract == "count", means=means, near=near)
+    return partial(follow, work, None, None, mixture)

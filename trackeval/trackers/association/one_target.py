@@ -5,12 +5,11 @@ from math import lgamma, log
 import numpy as np
 
 from trackeval.data import Array, Estimates, Scans, runs_first
-from trackeval.kernels.arrays import aligned, workspace
-from trackeval.kernels.gating import STRIDE
+from trackeval.kernels.arrays import aligned
 from trackeval.kernels.lanes import WIDTH
-from trackeval.kernels.mixture import bank_space
-from trackeval.kernels.one_target import Rules, Space, one_target
-from trackeval.kernels.projection import projected_space
+from trackeval.kernels.mixture import Bank, bank_space
+from trackeval.kernels.one_target import STRIDE, Rules, Space, one_target
+from trackeval.kernels.projection import record_sizes
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
 from trackeval.trackers.association.rules import Association
@@ -22,15 +21,11 @@ def follow_one(model: Model, design: Design, association: Association, scans: Sc
     """The estimates, and which runs failed."""
     n, m, modes = len(model.state), len(model.measured), len(model.modes)
     rules = _rules(model, design.reduction, association)
-    bounds = np.require(scans.bounds(len(model.detectors)), int, ["C", "W"])
-    z = np.require(scans.z, float, ["C", "W"])
-    z = z if len(z) >= STRIDE else np.vstack([z, np.zeros((STRIDE, m))])
-    space = _space(model, len(rules.chance), int(np.diff(bounds).max(initial=0)) + 1)
     out = by_run(((scans.steps, n), (scans.steps, n, n), (scans.steps, modes)), len(scans))
     points = points_of(design, model)
     with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
         kernel = one_target(n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians")
-        kernel(bounds, z, rules, motions, sensors, points, space, *out)
+        kernel(rules, motions, sensors, points, *_space(model, len(rules.chance), scans), *out)
 
     # A NaN never leaves a recursion, so the last step tells.
     failed = ~np.isfinite(out[0][-1].sum(axis=0) + out[1][-1].sum(axis=(0, 1)))
@@ -61,11 +56,13 @@ def _rules(model: Model, reduction: Reduction, association: Association) -> Rule
     return Rules(blend.copy(), chance.copy(), nearest, association.parametric, *by_sensor)
 
 
-def _space(model: Model, components: int, detections: int) -> Space:
-    n, m = len(model.state), len(model.measured)
+def _space(model: Model, components: int, scans: Scans) -> tuple[Space, Bank]:
+    n, m, bounds = len(model.state), len(model.measured), scans.bounds(len(model.detectors))
     banks = bank_space(3, components, n)
     banks.weight[0, : len(model.modes)] = model.prior_modes[:, None]
     banks.mean[0], banks.covariance[0] = model.prior_mean[..., None], model.prior_covariance[..., None]
-    inside, hit, nu = (aligned(*shape, detections, WIDTH) for shape in ((), (components,), (components, m)))
-    found = np.zeros((WIDTH + 1) * detections, int)
-    return Space(banks, projected_space(components, n, m), workspace(2, m + 1), found, inside, hit, nu)
+    z = scans.z if len(scans.z) >= STRIDE else np.vstack([scans.z, np.zeros((STRIDE, m))])
+    room, (gate, correction) = int(np.diff(bounds).max(initial=0)) + 1, record_sizes(n, m)
+    sizes = {"gates": gate, "corrections": correction, "hit": room, "nu": room * m}
+    lanes = {name: aligned(components, size, WIDTH) for name, size in sizes.items()}
+    return Space(WIDTH * max(room, m) + room, bounds=bounds, detections=len(z), z=z, room=room, **lanes), banks

@@ -1,7 +1,6 @@
 """A built-in tracker in clutter, on either back end."""
 
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 
 import numpy as np
 
@@ -10,15 +9,6 @@ from trackeval.models.model import Model
 from trackeval.trackers.association.rules import ONE_TARGET, Association
 from trackeval.trackers.builtin import NOT_FINITE
 from trackeval.trackers.protocol import Design
-
-# Named and not imported, since importing them loads Numba.
-_METHODS = {
-    "gnn": "one_hypothesis:GNN",
-    "jpda": "one_hypothesis:JPDA",
-    "gmphd": "phd:GMPHD",
-    "pmbm": "many_hypotheses:PMBM",
-    "tomht": "many_hypotheses:TOMHT",
-}
 
 
 @dataclass(frozen=True)
@@ -37,15 +27,9 @@ class InClutter:
             from trackeval.trackers.library.association import follow
 
             return follow(self.rules, model, scans, first_run)
-        from trackeval.trackers.association.bank import Filtering
+        from trackeval.trackers.association.many_targets import follow_many
         from trackeval.trackers.association.one_target import follow_one
 
-        if self.rules.method in ONE_TARGET:
-            found, failed = follow_one(model, self.design, self.rules, scans)
-        else:
-            with Filtering.of(model, self.design, self.rules, scans) as steps:
-                found, failed = (
-                    resolve_name(f"{__package__}.{_METHODS[self.rules.method]}")(steps).follow(),
-                    steps.failed,
-                )
+        follow_all = follow_one if self.rules.method in ONE_TARGET else follow_many
+        found, failed = follow_all(model, self.design, self.rules, scans)
         return replace(found, failures=dict.fromkeys((first_run + np.flatnonzero(failed)).tolist(), NOT_FINITE))

@@ -205,8 +205,10 @@ class _Run:
                     beta[j := detections.index(each.measurement)] = float(each.probability)
                     free[j] -= beta[j]
                 hidden = track.weight * missing
-                miss = max(1 - sum(beta.values()), 0) * hidden / (1 - track.weight + hidden)
-                yield _merged([track._replace(weight=miss), *(self.updated(track, gates[t][j], beta[j]) for j in beta)])
+                detected = sum(beta.values())
+                miss = max(1 - detected, 0) * (hidden / (1 - track.weight + hidden))
+                terms = [track._replace(weight=miss), *(self.updated(track, gates[t][j], beta[j]) for j in beta)]
+                yield _merged(terms)._replace(weight=min(detected + miss, 1.0))  # summed so that a 1 stays exactly 1
 
     def phd(self, gates: list[dict[int, Candidate]], detections: int, sensor: Detector) -> list[Term]:
         by_detection: list[list[Any]] = [[] for _ in range(detections)]

@@ -1,0 +1,82 @@
+"""Scenes that need the grid, or more room than a tracker is first given, against plain NumPy."""
+
+import numpy as np
+import pytest
+from scenes import CV, many, scans_of
+
+import trackeval
+from trackeval.kernels.many.search import find_pairs, sort_into_cells
+from trackeval.kernels.many.tables import Pairs, Points, Table
+from trackeval.trackers.association import many_targets, reports
+
+TWO_MODES = {"modes": [CV, CV | {"name": "fast", "q": 4.0}], "transition": [[0.9, 0.1], [0.3, 0.7]]}
+STILL = {"name": "still", "F": np.eye(4).tolist(), "Q": np.zeros((4, 4)).tolist()}
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_the_search_finds_every_point_in_a_box(earlier):
+    """Two of the runs have enough points for cells, and the others have few or none."""
+    rng, first, size = np.random.default_rng(2), np.array([0, 700, 800, 800, 802, 2000]), 2000
+    run = np.arange(5).repeat(np.diff(first)) if earlier else rng.integers(5, size=size)
+    table, pairs, points = Table(size, size=size, run=run), Pairs(10**6, room=10**6), Points(size + 128, first=first)
+    u, v = points.u[:size], points.v[:size] = rng.uniform(-3, 3, (2, size)).astype(np.float32)
+    centre, reach = rng.uniform(-4, 4, (2, size)), rng.choice([0.1, 0.5, 1, np.inf], (2, size), p=[0.3, 0.3, 0.3, 0.1])
+    (pairs.left, pairs.bottom), (pairs.right, pairs.top) = centre - reach, centre + reach
+    sort_into_cells(points, 5)
+    find_pairs(table, pairs, points, earlier)
+    np.testing.assert_array_equal(pairs.row[: pairs.size], np.arange(size).repeat(np.diff(pairs.starts[: size + 1])))
+    for i in range(size):
+        inside = np.flatnonzero(
+            (pairs.left[i] <= u) & (u <= pairs.right[i]) & (pairs.bottom[i] <= v) & (v <= pairs.top[i])
+        )
+        inside = inside[(inside >= first[run[i]]) & (inside < (i if earlier else first[run[i] + 1]))]
+        assert sorted(pairs.column[pairs.starts[i] : pairs.starts[i + 1]]) == inside.tolist()
+
+
+def test_gmphd_is_the_textbook_s_on_a_scan_of_a_thousand():
+    """Far from the origin, where single precision cannot tell neighbours apart."""
+    rng, P, far = np.random.default_rng(0), np.diag([400.0, 1, 400, 1]), 1e9
+    means, z = rng.uniform(-60, 60, (5, 4)) * [1, 0.02, 1, 0.02], rng.uniform(-60, 60, (1000, 2))
+    births = [{"rate": 20, "mean": np.add(x, [far, 0, far, 0]).tolist(), "covariance": P.tolist()} for x in means]
+    scenario = many(0.9, 16, modes=[STILL], targets={"births": births})
+    keys = {"family": "gmphd", "gate": 0.99, "delete": 1e-3, "confirm": 0.5}
+    found = trackeval.track(scenario, scans_of([z + far]), keys)
+
+    nu, K = z - means[:, None, ::2], P[:, ::2] / 401
+    squared = (nu**2).sum(axis=2) / 401
+    hit = 0.9 * 20 * np.exp(-squared / 2) / (2 * np.pi * 401) * (squared <= -2 * np.log(0.01))
+    weight = np.append(np.full(5, 20 * (1 - 0.9 * 0.99)), hit / (16 / 40**2 + hit.sum(axis=0)))
+    x = np.vstack([means, *(means[:, None] + nu @ K.T)])
+    variance = np.vstack([[P.diagonal()] * 5, [np.diag(P - K @ P[::2])] * 5000])
+    left, right = weight > 1e-3, []
+    while left.any():
+        near = left & (((x - x[(weight * left).argmax()]) ** 2 / variance).sum(axis=1) <= 4)
+        total, left = weight[near].sum(), left & ~near
+        right += [weight[near] @ x[near] / total] * (max(round(total), 1) * int(total > 0.5))
+    assert len(right) > 100
+    np.testing.assert_allclose(found.mean - [far, 0, far, 0], right, atol=1e-4)
+
+
+@pytest.mark.parametrize("tracker", ["imm-gnn", "imm-jpda", "gmphd", "pmbm"])
+@pytest.mark.parametrize("runs", [1, 7])
+def test_running_out_of_room_changes_nothing(tracker, runs, monkeypatch):
+    scenario = many(rate=3, steps=25, **TWO_MODES)
+    scans, asked, more = trackeval.simulate(scenario, runs).scans, [], many_targets._more
+    right = trackeval.track(scenario, scans, tracker)
+    monkeypatch.setattr(
+        many_targets, "_first_room", lambda detections, _: many_targets.Room(detections // 16 * 16 + 16, 16, 1, 1)
+    )
+    monkeypatch.setattr(many_targets, "_more", lambda room, what: asked.append(what) or more(room, what))
+    monkeypatch.setattr(reports, "_LEAST_LOG", 16)
+    found = trackeval.track(scenario, scans, tracker)
+    assert "pairs" in asked and len(right.mean) > 10
+    for name in ("offsets", "id", "mean", "covariance", "existence", "mode_probabilities", "capped"):
+        np.testing.assert_array_equal(getattr(found, name), getattr(right, name))
+
+
+def test_jpda_never_ends_a_target_that_is_certain_to_live():
+    """Each miss would multiply any rounding error in its existence by ten."""
+    scenario = many(0.9, 20, targets={"survival": 1, "known": [{"variances": [1, 0.01, 1, 0.01]}]})
+    z, frame = 3 * np.random.default_rng(0).normal(size=(400, 2)), 35 * np.arange(40)[:, None] + np.arange(10) // 2
+    found = trackeval.track(scenario, trackeval.Scans.of_rows(40, 35, frame.ravel(), z), "jpda")
+    np.testing.assert_array_equal(found.existence, np.ones(40 * 35))

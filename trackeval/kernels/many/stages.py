@@ -1,0 +1,324 @@
+"""All that depends on the model or its sizes: each is a pass over a table, WIDTH rows at a time."""
+
+from collections.abc import Callable
+from functools import cache
+from math import inf, pi
+from typing import Any, NamedTuple
+
+from numba import types
+
+from trackeval.data import Array
+from trackeval.kernels.across import bits, first_of, largest_of
+from trackeval.kernels.arrays import Matrix, Vector, matrix, vector, view
+from trackeval.kernels.elementary import exp, wrap
+from trackeval.kernels.gating import distance, factorise, innovation
+from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, pasted, spread, sqrt, where
+from trackeval.kernels.many.tables import Pairs, Plan, Points, Table, Work
+from trackeval.kernels.mixture import Bank, normalise, put_gaussian
+from trackeval.kernels.moments import log_of, mix, pda_update
+from trackeval.kernels.projection import Correction, Gate, blank_gate, project, widen
+from trackeval.kernels.rows import fetch, get_next_rows, prefetch_rows, put_rows, read, rows_from, write
+from trackeval.kernels.specialise import specialised, stage
+from trackeval.kernels.step import predict
+from trackeval.kernels.structs import Singles, park
+
+
+class Gaussian(NamedTuple):
+    x: Vector
+    P: Matrix
+
+
+@inlined
+def _get(table: Table, mode: int, first: int, g: Gaussian) -> None:
+    """Past the last row the first repeats, so that a model is given only real states."""
+    read(table.gaussians, mode * table.room + first, g)
+    if first + WIDTH > table.size:
+        there = rows_from(first) < table.size
+        for i in range(len(g.x)):
+            g.x[i] = where(there, g.x[i], first_of(g.x[i]))
+            for j in range(i + 1):
+                g.P[i, j] = g.P[j, i] = where(there, g.P[i, j], first_of(g.P[i, j]))
+
+
+@pasted
+def _bank(work: Work, g: Gaussian) -> Bank:
+    own = work.scratch
+    return Bank(view(own.weight, 0.0), view(own.share, 0.0), view(own.mean, g.x), view(own.covariance, g.P))
+
+
+@inlined
+def _get_modes(work: Work, table: Table, first: int, g: Gaussian) -> None:
+    """Into the `_bank`, ready to be mixed by their probabilities."""
+    bank = _bank(work, g)
+    for k in range(work.modes):
+        _get(table, k, first, g)
+        put_gaussian(bank, k, g.x, g.P)
+        probability = table.probability[k * table.room + first :]
+        bank.weight[k] = bank.mode[k] = where(rows_from(first) < table.size, probability, first_of(probability))
+
+
+@inlined
+def _combined(work: Work, table: Table, first: int, g: Gaussian) -> None:
+    """The mean and covariance of each row over its modes, with angles within ±π."""
+    if work.modes == 1:
+        _get(table, 0, first, g)
+    else:
+        _get_modes(work, table, first, g)
+        mix(_bank(work, g), work.modes, work.angles, g.x, g.P)
+    for i in range(len(g.x)):
+        g.x[i] = wrap(g.x[i]) if work.angles[i] else g.x[i]
+
+
+@inlined
+def _parents(plan: Plan, first: int) -> Lanes:
+    """Past the last they go on in order, so that `fetch` may find them as they lie."""
+    rows = plan.parent[first:] if first >= 0 else plan.parent[maximum(rows_from(first), 0.0)]
+    return where(rows_from(first) < plan.size, rows, rows_from(first_of(rows)))
+
+
+@inlined
+def _side(gate: Gate, a: int, threshold: float, is_angle: bool, low: Singles, high: Singles) -> None:
+    """Of the box around a gate. One that crosses ±π may hold any angle."""
+    centre, reach = gate.centre[0], gate.variance[0]
+    for b in range(1, len(gate.centre)):  # so that the gate can stay in the registers
+        centre, reach = (gate.centre[b], gate.variance[b]) if a == b else (centre, reach)
+    reach = sqrt(threshold * reach)
+    bounded = abs(centre) + reach < (pi if is_angle else inf)
+    low[0:], high[0:] = where(bounded, centre - reach, -inf), where(bounded, centre + reach, inf)
+
+
+@inlined
+def _box(gate: Gate, pairs: Pairs, points: Points, first: int) -> None:
+    a, b = points.across, points.along
+    _side(gate, a, pairs.threshold, points.angles[a], pairs.left + first, pairs.right + first)
+    _side(gate, b, pairs.threshold, points.angles[b], pairs.bottom + first, pairs.top + first)
+
+
+@inlined
+def _put_points(points: Points, first: int, z: Vector) -> None:
+    for a in range(len(z)):
+        points.z[a * points.room + first :] = z[a]
+        value = wrap(z[a]) if points.angles[a] else z[a]
+        if a == points.across:
+            points.u[first:] = value
+        if a == points.along:
+            points.v[first:] = value
+
+
+@cache
+def predicting(n: int, equations: types.Type) -> Any:
+    def predict_table(model: Any, work: Work, table: Table) -> None:
+        """The modes are mixed as in the IMM."""
+        (motions, points), g, F, modes = model[0], Gaussian(vector(n), matrix(n, n)), matrix(n, n), work.modes
+        bank = _bank(work, g)
+        for first in range(0, table.size, WIDTH):
+            table.weight[first:] *= work.survival
+            if modes > 1:
+                _get_modes(work, table, first, g)
+            for j in range(modes):
+                if modes > 1:
+                    for k in range(modes):
+                        bank.mode[k] = bank.weight[k] * work.transition[k * modes + j]
+                    table.probability[j * table.room + first :] = mix(bank, modes, work.angles, g.x, g.P)
+                else:
+                    _get(table, 0, first, g)
+                predict(motions, points, work.step, j, g.x, g.P, F)
+                write(table.gaussians, j * table.room + first, g)
+
+    return stage(predict_table, n, model=equations)
+
+
+@cache
+def loading(m: int) -> Any:
+    def load_scan(work: Work) -> None:
+        z, scan, size = vector(m), work.scan, 0
+        for run in range(work.runs):
+            frame = ((work.first_run + run) * work.steps + work.step) * work.sensors + work.sensor
+            low, high = work.bounds[frame], work.bounds[frame + 1]
+            for first in range(low, high, WIDTH):
+                if first + WIDTH <= work.detections:
+                    get_next_rows(work.z, first, z)
+                else:
+                    for a in range(m):
+                        z[a] = work.z[minimum(rows_from(first), high - 1) * m + a]
+                _put_points(scan, size + first - low, z)
+                prefetch_rows(work.z, high + first - low, z)
+            scan.first[run + 1] = size = size + high - low
+        scan.size = size
+
+    return stage(load_scan, m)
+
+
+@cache
+def projecting(n: int, m: int, equations: types.Type) -> Any:
+    def project_table(model: Any, work: Work, table: Table, pairs: Pairs) -> None:
+        (sensors, points), g, modes = model[0], Gaussian(vector(n), matrix(n, n)), work.modes
+        gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
+        low, high = work.measured[work.sensor], work.measured[work.sensor + 1]
+        for first in range(0, table.size, WIDTH):
+            for k in range(modes):
+                _get(table, k, first, g)
+                project(sensors, points, work.step, k, low, high, g.x, g.P, gate, correction)
+                write(pairs.gates, k * pairs.plane + first, gate)
+                write(pairs.corrections, k * pairs.plane + first, correction)
+                widen(widest, gate, table.probability[k * table.room + first :] if modes > 1 else spread(1.0), k == 0)
+            if modes > 1:
+                write(pairs.gates, modes * pairs.plane + first, widest)
+            _box(widest, pairs, work.scan, first)
+            finite = bits(abs(widest.peak[0]) < inf)
+            if finite + 1 != 1 << WIDTH:
+                for lane in range(min(WIDTH, table.size - first)):  # they gate nothing, and would die without a word
+                    work.out.failed[work.first_run + table.run[first + lane]] |= ~finite >> lane & 1
+
+    return stage(project_table, n, m, model=equations)
+
+
+@cache
+def outlining(n: int) -> Any:
+    def outline_table(work: Work, table: Table, pairs: Pairs, means: Points) -> None:
+        """The gate of a row is its own Gaussian, and the points are the means."""
+        g, gate = Gaussian(vector(n), matrix(n, n)), blank_gate(n)
+        for first in range(0, table.size, WIDTH):
+            _combined(work, table, first, g)
+            factorise(g.P, gate.L)
+            for i in range(n):
+                gate.centre[i], gate.variance[i], gate.peak[0] = g.x[i], g.P[i, i], 0.0
+            write(pairs.gates, first, gate)
+            _box(gate, pairs, means, first)
+            _put_points(means, first, g.x)
+
+    return stage(outline_table, n)
+
+
+@cache
+def fitting(m: int) -> Any:
+    def fit_pairs(work: Work, table: Table, pairs: Pairs, points: Points) -> None:
+        z, nu, gate, modes = vector(m), vector(m), blank_gate(m), pairs.modes
+        logs, share = view(work.scratch.weight, 0.0), view(work.scratch.share, 0.0)
+        for p in range(0, pairs.size, WIDTH):
+            rows, columns, total, squared = pairs.row[p:], pairs.column[p:], spread(0.0), spread(0.0)
+            for a in range(m):
+                z[a] = (points.z + a * points.room)[columns]
+            for k in range(modes + (modes > 1)):  # the last gate is the one that counts
+                read(pairs.gates, k * pairs.plane + rows, gate)
+                innovation(z, gate.centre, points.angles, nu)
+                squared = distance(gate.L, nu)
+                if k < modes:
+                    logs[k] = total = gate.peak[0] - 0.5 * squared
+                    for a in range(m):
+                        pairs.innovations[(k * m + a) * pairs.room + p :] = nu[a]
+            if modes > 1:
+                for k in range(modes):
+                    logs[k] += log_of(table.probability[k * table.room + rows])
+                total = normalise(logs, range(modes), share)
+                for k in range(modes):
+                    pairs.shares[k * pairs.room + p :] = share[k]
+            pairs.log_likelihood[p:] = total = where(squared <= pairs.threshold, total, -inf)
+            pairs.likelihood[p:] = exp(total)
+
+    return stage(fit_pairs, m)
+
+
+@cache
+def updating(n: int, m: int) -> Any:
+    def update_rows(work: Work, source: Table, pairs: Pairs, target: Table) -> None:
+        g, correction = Gaussian(vector(n), matrix(n, n)), Correction(matrix(n, m), matrix(n, n))
+        plan, modes, hit, nu = work.plan, work.modes, view(work.scratch.hit, 0.0), view(work.scratch.nu, vector(m))
+        for c in range(0, plan.size, WIDTH):
+            rows, low, total = _parents(plan, c), plan.first[c:], spread(0.0)
+            size = where(low < 0, 0.0, 1.0) if plan.certain else plan.last[c:] - low
+            size = where(rows_from(c) < plan.size, size, 0.0)
+            missed, most = 1 - size if plan.certain else plan.miss[c:], int(largest_of(size))
+            for k in range(modes):
+                for j in range(most):
+                    pair = where(size > j, low + j, 0.0)
+                    chance = size if plan.certain else where(size > j, pairs.beta[pair], 0.0)
+                    if modes > 1:
+                        chance = where(chance > 0, chance * (pairs.shares + k * pairs.room)[pair], 0.0)
+                    hit[j] = chance
+                    for a in range(m):
+                        nu[j, a] = where(chance > 0, (pairs.innovations + (k * m + a) * pairs.room)[pair], 0.0)
+                fetch(source.gaussians, k * source.room + rows, g)
+                fetch(pairs.corrections, k * pairs.plane + rows, correction)
+                miss = missed * source.probability[k * source.room + rows] if modes > 1 else missed
+                weight = pda_update(g.x, g.P, correction.P, correction.K, miss, most, hit, nu)
+                write(target.gaussians, k * target.room + c, g)
+                target.probability[k * target.room + c :] = weight
+                total += weight
+            for k in range(modes if modes > 1 else 0):
+                target.probability[k * target.room + c :] /= total
+
+    return stage(update_rows, n, m)
+
+
+@cache
+def merging(n: int) -> Any:
+    def merge_rows(work: Work, source: Table, target: Table) -> None:
+        """In proportion to the members' weights, whose sum is the new row's. Each mode is merged apart."""
+        g, plan = Gaussian(vector(n), matrix(n, n)), work.plan
+        bank = _bank(work, g)
+        for c in range(0, plan.size, WIDTH):
+            there = rows_from(c) < plan.size
+            low = where(there, plan.starts[c:], 0.0)
+            size = where(there, plan.starts[c + 1 :] - low, 1.0)
+            most = int(largest_of(size))
+            for k in range(work.modes):
+                whole = spread(0.0)
+                for h in range(most):
+                    rows = plan.member[low + minimum(size - 1, h)]
+                    own = where(size > h, source.weight[rows], 0.0)
+                    whole += own
+                    bank.mode[h] = own * source.probability[k * source.room + rows] if work.modes > 1 else own
+                    read(source.gaussians, k * source.room + rows, g)
+                    put_gaussian(bank, h, g.x, g.P)
+                target.probability[k * target.room + c :] = mix(bank, most, work.angles, g.x, g.P) / whole
+                target.weight[c:] = whole
+                write(target.gaussians, k * target.room + c, g)
+
+    return stage(merge_rows, n)
+
+
+@cache
+def taking(n: int) -> Any:
+    def take_rows(work: Work, source: Table, target: Table) -> None:
+        """They are put after the rows that the target has."""
+        g, held, plan = Gaussian(vector(n), matrix(n, n)), Gaussian(vector(n), matrix(n, n)), work.plan
+        for c in range(-(target.size % WIDTH), plan.size, WIDTH):
+            rows, new = _parents(plan, c), rows_from(c) >= 0
+            for k in range(work.modes):
+                place = k * target.room + target.size + c
+                fetch(source.gaussians, k * source.room + rows, g)
+                if c < 0:
+                    read(target.gaussians, place, held)
+                    for i in range(n):
+                        g.x[i] = where(new, g.x[i], held.x[i])
+                        for j in range(i + 1):
+                            g.P[i, j] = where(new, g.P[i, j], held.P[i, j])
+                write(target.gaussians, place, g)
+                if work.modes > 1:
+                    probability = source.probability[k * source.room + rows]
+                    target.probability[place:] = where(new, probability, target.probability[place:])
+
+    return stage(take_rows, n)
+
+
+@cache
+def writing(n: int) -> Any:
+    def write_log(work: Work) -> None:
+        """By now `run` holds each row's place in the output."""
+        g, out, log = Gaussian(vector(n), matrix(n, n)), work.out, work.out.log
+        for first in range(0, log.size, WIDTH):
+            _combined(work, log, first, g)
+            place = where(rows_from(first) < log.size, log.run[first:], log.run[first])
+            put_rows(out.mean, place, g.x)
+            put_rows(out.covariance, place, g.P)
+
+    return stage(write_log, n)
+
+
+@cache
+def parking(equations: types.Type) -> Callable[..., None]:
+    def park_model(model: Any, room: Array) -> None:
+        park(model, room)
+
+    return specialised(park_model, str(equations), inputs=0)

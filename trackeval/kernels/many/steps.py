@@ -1,0 +1,242 @@
+"""The steps that every tracker of many targets is made of. They are compiled once, and call the model's stages.
+
+A Poisson intensity stands for the targets that no track has, and a detection that fits it may start one. This is the
+model of Williams (2015): the first existence of a track is that of its detection not being clutter.
+"""
+
+from sys import float_info
+
+from trackeval.kernels.lanes import WIDTH, inlined, routine
+from trackeval.kernels.many.search import find_pairs, sort_into_cells
+from trackeval.kernels.many.tables import NoRoom, Pairs, Plan, Table, Work
+from trackeval.kernels.specialise import general
+from trackeval.kernels.structs import Floats, Integers, call
+
+_TINY = float_info.min
+
+
+@inlined
+def fill(column: Floats | Integers, size: int, value: float) -> None:
+    for i in range(0, size, WIDTH):
+        column[i:] = value
+
+
+@inlined
+def new_label(work: Work) -> int:
+    work.labels += 1
+    return work.labels - 1
+
+
+@inlined
+def mark_capped(work: Work, run: int) -> None:
+    work.out.capped[(work.first_run + run) * work.steps + work.step] = 1
+
+
+@routine
+def choose(plan: Plan, weight: Floats, size: int, least: float) -> None:
+    """Plans the rows that weigh more than `least`."""
+    count, parent, kept = 0, plan.parent, plan.weight
+    for i in range(size):
+        parent[count], kept[count] = i, weight[i]
+        count += weight[i] > least
+    plan.size = count
+
+
+@routine
+def _inherit(plan: Plan, source: Table, target: Table, first: int) -> None:
+    if first + plan.size > target.room:
+        raise NoRoom("rows")
+    parent, runs, labels, run, label = plan.parent, source.run, source.label, target.run + first, target.label + first
+    for c in range(plan.size):
+        run[c], label[c] = runs[parent[c]], labels[parent[c]]
+    for c in range(0, plan.size, WIDTH):
+        target.weight[first + c :] = plan.weight[c:]
+
+
+@general
+def take(work: Work, source: Table, target: Table) -> None:
+    """Adds the planned rows, as they are."""
+    _inherit(work.plan, source, target, target.size)
+    call(work.stages.take, work, source, target)
+    target.size += work.plan.size
+
+
+@routine
+def _update(work: Work, source: Table, pairs: Pairs, certain: bool) -> None:
+    _inherit(work.plan, source, work.spare, 0)
+    work.plan.certain, work.spare.size = certain, work.plan.size
+    call(work.stages.update, work, source, pairs, work.spare)
+
+
+@general
+def update_tracks(work: Work, certain: bool) -> None:
+    """The planned rows take their place, after Kalman's update if `certain`, and else after PDA's."""
+    _update(work, work.tracks, work.gated, certain)
+    work.tracks, work.spare = work.spare, work.tracks
+
+
+@general
+def keep_tracks(work: Work) -> None:
+    """Only the planned rows are left."""
+    work.spare.size = 0
+    take(work, work.tracks, work.spare)
+    work.tracks, work.spare = work.spare, work.tracks
+
+
+@routine
+def _merge(work: Work, source: Table, groups: int, target: Table) -> None:
+    plan, count, total, most = work.plan, 0, 0, 0
+    group, ends, starts, member = plan.first, plan.last, plan.starts, plan.member
+    fill(ends, groups, 0)
+    for i in range(source.size):
+        ends[group[i]] += 1
+    for g in range(groups):  # a counting sort
+        size = ends[g]
+        starts[count] = ends[g] = total
+        count, total, most = count + (size > 0), total + size, max(most, size)
+    starts[count], plan.size, target.size = total, count, count
+    if most > work.scratch.room:
+        raise NoRoom("members")
+    for i in range(source.size):
+        member[ends[group[i]]] = i
+        ends[group[i]] += 1
+    for c in range(count):
+        plan.parent[c] = member[starts[c]]
+    _inherit(plan, source, target, 0)
+    call(work.stages.merge, work, source, target)
+
+
+@general
+def merge_tracks(work: Work, groups: int) -> None:
+    """`plan.first` is the group of each. A row is left for each group that has any, with the label of the first."""
+    _merge(work, work.tracks, groups, work.spare)
+    work.tracks, work.spare = work.spare, work.tracks
+
+
+@routine
+def _add_given(work: Work, kind: int, target: Table) -> None:
+    plan, first, count = work.plan, work.kinds[kind], work.kinds[kind + 1] - work.kinds[kind]
+    if count:
+        plan.size = work.runs * count
+        for run in range(work.runs):
+            for i in range(count):
+                plan.parent[run * count + i], plan.weight[run * count + i] = first + i, work.given.weight[first + i]
+        take(work, work.given, target)
+        for c in range(plan.size):
+            target.run[target.size - plan.size + c], target.label[target.size - plan.size + c] = (
+                c // count,
+                new_label(work),
+            )
+
+
+@general
+def predict(work: Work, newborn: Table) -> None:
+    """The births go into `newborn`, which is the tracks or the undetected."""
+    if work.step == 0:
+        _add_given(work, 0, work.tracks)
+    for table in (work.tracks, work.undetected):
+        call(work.stages.predict, work.stages.motions, work, table)
+    _add_given(work, 2 if work.step else 1, newborn)
+
+
+@routine
+def _hold_against_scan(work: Work, table: Table, pairs: Pairs) -> None:
+    pairs.threshold = work.threshold[work.sensor]
+    call(work.stages.project, work.stages.sensors, work, table, pairs)
+    find_pairs(table, pairs, work.scan, False)
+    call(work.stages.fit, work, table, pairs, work.scan)
+
+
+@routine
+def expect(work: Work, table: Table, pairs: Pairs) -> None:
+    """For an intensity: a pair weighs the detections that its row is expected to give there. Adds those up."""
+    weight, column, expected = pairs.weight, pairs.column, work.expected
+    for p in range(0, pairs.size, WIDTH):
+        weight[p:] = work.detection[work.sensor] * table.weight[pairs.row[p:]] * pairs.likelihood[p:]
+    fill(expected, work.scan.size, 0.0)
+    for p in range(pairs.size):
+        expected[column[p]] += weight[p]
+
+
+@general
+def gate(work: Work) -> None:
+    """Holds the tracks and the undetected against the sensor's scan."""
+    scan, pairs, density, clutter = work.scan, work.gated, work.density, work.clutter[work.sensor]
+    scan.across = work.measured[work.sensor]
+    scan.along = min(scan.across + 1, work.measured[work.sensor + 1] - 1)
+    call(work.stages.load, work)
+    sort_into_cells(scan, work.runs)
+    _hold_against_scan(work, work.tracks, pairs)
+    _hold_against_scan(work, work.undetected, work.unseen)
+    expect(work, work.undetected, work.unseen)
+    for j in range(0, scan.size, WIDTH):
+        density[j:] = (clutter or _TINY) + work.expected[j:]
+    for p in range(0 if clutter else pairs.size):
+        density[pairs.column[p]] = max(density[pairs.column[p]], work.least * pairs.likelihood[p])
+
+
+@general
+def start(work: Work) -> None:
+    """Adds a track for each detection, as far as that is `free`. Those that are too faint to keep are left out."""
+    plan, pairs, undetected, existence, count = work.plan, work.unseen, work.undetected, work.free, 0
+    if not undetected.size:
+        return
+    for j in range(0, work.scan.size, WIDTH):
+        existence[j:] *= work.expected[j:] / work.density[j:]
+    for p in range(pairs.size):
+        plan.parent[count], plan.first[count], plan.weight[count] = pairs.row[p], p, pairs.weight[p]
+        count += (existence[pairs.column[p]] > work.delete) & (pairs.weight[p] > 0)
+    plan.size = count
+    _update(work, undetected, pairs, True)
+    for c in range(count):
+        plan.first[c] = pairs.column[plan.first[c]]
+    _merge(work, work.spare, work.scan.size, work.started)
+    for c in range(plan.size):
+        plan.weight[c], plan.parent[c] = existence[plan.first[plan.parent[c]]], c
+        work.started.label[c] = new_label(work)
+    take(work, work.started, work.tracks)
+
+    for i in range(0, undetected.size, WIDTH):
+        undetected.weight[i:] *= work.missing[work.sensor]
+    choose(plan, undetected.weight, undetected.size, work.delete)
+    work.spare.size = 0
+    take(work, undetected, work.spare)
+    work.undetected, work.spare = work.spare, undetected
+
+
+@general
+def log_has_room(work: Work) -> bool:
+    return work.out.log.size + work.tracks.room <= work.out.log.room
+
+
+@general
+def report(work: Work) -> None:
+    """The planned rows are the step's estimates. This ends the step."""
+    log, counts = work.out.log, work.out.counts + work.first_run * work.steps + work.step
+    take(work, work.tracks, log)
+    runs, steps = log.run, work.steps
+    for row in range(log.size - work.plan.size, log.size):
+        counts[runs[row] * steps] += 1
+    work.step += 1
+
+
+@general
+def write(work: Work) -> None:
+    """Empties the log into the output, run after run. Ids count from 0 in each, in the order of their first rows."""
+    out, log, modes = work.out, work.out.log, work.modes
+    next_row, id_of, runs, labels = out.next_row, out.id_of, log.run, log.label
+    for run in range(work.runs):
+        next_row[run] = out.size
+        for step in range(out.steps, work.step):
+            out.size += out.counts[(work.first_run + run) * work.steps + step]
+    for row in range(log.size):
+        run, label = runs[row], labels[row]
+        if id_of[label] < 0:
+            id_of[label] = out.next_id[run]
+            out.next_id[run] += 1
+        runs[row] = place = next_row[run]
+        next_row[run], out.id[place], out.weight[place] = place + 1, id_of[label], log.weight[row]
+        for k in range(modes):
+            out.probability[place * modes + k] = log.probability[k * log.room + row] if modes > 1 else 1.0
+    call(work.stages.write, work)
+    log.size, out.steps = 0, work.step
