@@ -156,11 +156,12 @@ def _places(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
             pointer = builder.gep(pointer, [offset], inbounds=True)
     if not isinstance(_parts(index)[0], LanesType):
         return [pointer]
-    whole, each = ir.VectorType(cgutils.int32_t, array.item.width), list(range(array.item.width))
-    offsets = builder.mul(builder.fptosi(parts[0], whole), whole(len(each) * prod(array.shape[1:])))
-    offsets = builder.add(offsets, whole(each))
-    numbers = builder.bitcast(pointer, _DOUBLE.as_pointer())
-    return [builder.gep(numbers, [builder.extract_element(offsets, _INDEX(lane))]) for lane in each]
+    # Each lane's index leaves the vector before it is scaled, so that arrays of any shape can share that work.
+    width, numbers = array.item.width, builder.bitcast(pointer, _DOUBLE.as_pointer())
+    whole, stride = builder.fptosi(parts[0], ir.VectorType(cgutils.int32_t, width)), width * prod(array.shape[1:])
+    own = (builder.zext(builder.extract_element(whole, _INDEX(lane)), _INDEX) for lane in range(width))
+    offsets = (builder.add(builder.mul(index, _INDEX(stride)), _INDEX(lane)) for lane, index in enumerate(own))
+    return [builder.gep(numbers, [offset]) for offset in offsets]
 
 
 def gathered(builder: Any, places: list[Any]) -> Any:
