@@ -80,6 +80,7 @@ def test_the_network_selects_the_rank(data):
         if lower < count:
             values[[upper, lower]] = values[[upper, lower]].max(0), values[[upper, lower]].min(0)
     np.testing.assert_array_equal(values[keep - 1], expected)
+    assert (values[:keep] >= expected).all() and (values[keep:] <= expected).all()
 
 
 def test_rows_of_any_length_are_sorted():

@@ -114,7 +114,10 @@ def align(bank: Bank, count: int, angle: int) -> None:
 
 @routine
 def likeliest(weight: Vector, count: int, keep: int, network: Array, ranked: Vector, survivor: Vector) -> None:
-    """The indices of the `keep` largest of `count` weights, in their own order. Of tied ones, the earliest."""
+    """The indices of the `keep` largest of `count` weights, in their own order. Of tied ones, the earliest.
+
+    The other weights are left in `ranked`, from place `keep` on.
+    """
     for h in range(count):
         ranked[h] = weight[h]
     for pair in range(len(network)):
@@ -163,7 +166,7 @@ def resample(weight: Vector, count: int, modes: int, keep: int, chance: Lanes, s
 
 
 def selection_network(count: int, keep: int) -> Array:
-    """Pairs to put in falling order, after which place `keep - 1` holds the value of that rank.
+    """Pairs to put in falling order. Then place `keep - 1` holds the value of that rank, and smaller ones follow.
 
     Every run makes the same comparisons, which a sort with branches would not. This is Batcher's merge exchange
     (Knuth, volume 3, algorithm 5.2.2M) without the comparisons that cannot reach that place.

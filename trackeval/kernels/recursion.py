@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trackeval.data import Array
 from trackeval.kernels.arrays import Matrix, Vector, load, matrix, store, vector, view
-from trackeval.kernels.elementary import exp
+from trackeval.kernels.elementary import exp, log
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.lanes import Lanes, inlined, maximum, routine, spread, where
 from trackeval.kernels.mixture import (
@@ -78,17 +78,12 @@ def _from_mode(table: Array, previous: Lanes, mode: int) -> Lanes:
 
 
 @inlined
-def _overflows(rules: Rules, count: int) -> bool:
-    return (rules.reduction == PRUNE or rules.reduction == RESAMPLE) and count > rules.hypotheses
-
-
-@inlined
 def _reduce(
     rules: Rules, children: Bank, count: int, chance: Lanes, parents: Bank, space: Space, x: Vector, P: Matrix
 ) -> int:
     """Turns the children into the next step's parents, and gives their number."""
     modes, share, survivor = len(rules.log_transition), view(space.scratch[0], 0.0), view(space.scratch[2], 0.0)
-    if _overflows(rules, count):
+    if (rules.reduction == PRUNE or rules.reduction == RESAMPLE) and count > rules.hypotheses:
         if rules.reduction == PRUNE:
             likeliest(children.weight, count, rules.hypotheses, rules.network, share, survivor)
         else:
@@ -130,6 +125,17 @@ def _emit(
             probability += where(bank.mode[h] == mode, share[h], 0.0)
         store(out.mode_probabilities, (step, mode, run), probability)
     return total
+
+
+@inlined
+def _log_likelihood(rules: Rules, kept: Lanes, count: int, space: Space) -> Lanes:
+    """ln p(z | earlier z), to which the children's weights sum, from the sum of those kept. Only pruning loses any."""
+    if rules.reduction != PRUNE:
+        return kept
+    ranked, total = view(space.scratch[0], 0.0), spread(1.0)
+    for h in range(rules.hypotheses, count):
+        total += exp(ranked[h] - kept)
+    return kept + log(total)
 
 
 @inlined
@@ -190,10 +196,6 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
                                 innovations.weight[child] = exp(weight) if mixing else share[parent] * follows
                                 put_gaussian(innovations, child, nu, S)
 
-                    # The weights sum to p(z | earlier z), until some are dropped.
-                    early, log_likelihood = diagnostics and _overflows(rules, count), spread(0.0)
-                    if early:
-                        log_likelihood = normalise(children.weight, range(count), view(space.scratch[0], 0.0))
                     for i in range(n):
                         if motions.angles[i]:
                             align(children, count, i)
@@ -205,7 +207,7 @@ def recursion(width: int, n: int, m: int, *compiled_in: str) -> Callable[..., No
                     total = _emit(rules, parents, kept, share, out, step, run, x, P)
                     if diagnostics:  # the innovation is that of the predicted mixture
                         merge(innovations, range(count), innovations.weight, nu, S)
-                        store_diagnostics(out, step, run, log_likelihood if early else total, z, nu, S)
+                        store_diagnostics(out, step, run, _log_likelihood(rules, total, count, space), z, nu, S)
                     if len(out.mode_means):
                         _emit_modes(parents, out.mode_means[step], out.mode_covariances[step], run, x, P)
                 size = kept
