@@ -17,9 +17,12 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 
 
 def best(work, repeats=3):
-    """The least wall time of several calls, after one that compiles; and what the call gave."""
+    """The least wall time of several calls, after one that compiles; and what the call gave.
+
+    A quick call is repeated for a tenth of a second, since its first few find the caches cold.
+    """
     result, times = work(), []
-    for _ in range(repeats):
+    while len(times) < repeats or sum(times) < 0.1:
         del result
         started = perf_counter()
         result = work()
