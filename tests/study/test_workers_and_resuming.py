@@ -11,7 +11,7 @@ import pytest
 import trackeval
 from trackeval.errors import CrossCheckError
 from trackeval.metrics import threads
-from trackeval.study import blocks, checkpoints, checks, streaming
+from trackeval.study import blocks, checkpoints, checks, definition, streaming
 
 # Five batches; the last one fills no whole block.
 STUDY = {"runs": 40_123, "steps": 6, "rate": False, "cross_check": False}
@@ -47,6 +47,11 @@ def alone(tmp_path_factory):
 @pytest.mark.parametrize("workers", [2, 3, 5])
 def test_workers_change_no_number(tmp_path, alone, workers):
     assert summary(tmp_path, workers=workers) == alone
+
+
+def test_the_larger_blocks_of_later_batches_change_no_number(tmp_path, alone, monkeypatch):
+    monkeypatch.setattr(definition, "_BLOCKS", definition._BLOCKS[1:])
+    assert summary(tmp_path, workers=1) == alone
 
 
 def test_workers_change_no_number_of_a_python_filter_or_the_sweep(tmp_path):
