@@ -92,14 +92,17 @@ def million():
     def filterpy():
         return best(partial(on_filterpy.imm, scenario.model(), z))[0] / z[..., 0].size
 
-    words, before = f"run example5 --runs {runs} --no-rate --workers", filterpy()
-    one, peak = command(*words.split(), 1, "--out", "one", PYTHONPATH=str(CHECKOUTS[1]))
-    step = (before + filterpy()) / 2
-    share = f"1/{step * runs * scenario.steps / one:.0f} of filterpy's IMM alone ({step * 1e6:.0f} µs a step)"
-    row(f"`{words} 1`", "", f"{one:.1f}", f"{share}, in {peak >> 20} MiB")
+    words, alone = f"run example5 --runs {runs} --no-rate --workers", []
+    for _ in range(ROUNDS):
+        before = filterpy()
+        one, peak = command(*words.split(), 1, "--out", "one", PYTHONPATH=str(CHECKOUTS[1]))
+        step = (before + filterpy()) / 2
+        share = f"1/{step * runs * scenario.steps / one:.0f} of filterpy's IMM alone ({step * 1e6:.0f} µs a step)"
+        row(f"`{words} 1`", "", f"{one:.1f}", f"{share}, in {peak >> 20} MiB")
+        alone.append(one)
     two, _ = command(*words.split(), 2, "--out", "two", PYTHONPATH=str(CHECKOUTS[1]))
     assert Path("one/summary.csv").read_bytes() == Path("two/summary.csv").read_bytes()
-    row(f"`{words} 2`", "", f"{two:.1f}", f"{one / two:.2f} times as fast as one worker")
+    row(f"`{words} 2`", "", f"{two:.1f}", f"{min(alone) / two:.2f} times as fast as one worker")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from scipy import stats
 
 from trackeval import InputError
 from trackeval.data import Estimates
-from trackeval.metrics import curves, quantiles, scoring
+from trackeval.metrics import curves, quantiles, rows, scoring
 from trackeval.metrics.tails import Tail
 
 
@@ -278,3 +278,12 @@ def test_batches_add_up_also_after_saving_their_totals(monkeypatch):
     assert [run.run for run in parts.record.filters["a"].worst_runs] == [
         run.run for run in whole.record.filters["a"].worst_runs
     ]
+
+
+def test_memory_is_used_again_only_once_no_view_of_it_is_left():
+    rows.spare_memory.cache_clear()
+    view = rows._recycled((3, 4, 5))[1:].T
+    address, other = view.base.ctypes.data, rows._recycled((3, 4, 5))
+    assert not np.shares_memory(view, other)
+    del view
+    assert rows._recycled((3, 4, 5)).ctypes.data == address

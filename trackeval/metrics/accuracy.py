@@ -11,7 +11,7 @@ from trackeval.data import Array, Block, Estimates
 from trackeval.metrics import credibility, error, notices, threads
 from trackeval.metrics.components import component_errors
 from trackeval.metrics.interface import Scorer
-from trackeval.metrics.rows import BatchRows, Rows, rows_of
+from trackeval.metrics.rows import BatchRows, Rows, rows_of, spare_memory
 from trackeval.metrics.scores import Finished, Scores
 from trackeval.metrics.settings import Settings
 from trackeval.metrics.sums import Sums
@@ -78,6 +78,7 @@ class AccuracyScorer(Scorer[BlockErrors, AccuracyPlan, AccuracyTotals]):
     def finish(
         self, settings: Settings, plan: AccuracyPlan, totals: AccuracyTotals, run_numbers: Sequence[int | str]
     ) -> Finished:
+        spare_memory.cache_clear()
         finished = Finished(notes=settings.notes(*_peak_notes(settings, plan)))
         for label, sums in totals.own.items():
             scores = finished.filters[label] = _finish(settings, plan.filters[label], sums, run_numbers)

@@ -1,5 +1,6 @@
 """One filter's errors, row by row. A row is one step of one run."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -52,6 +53,23 @@ def _in_large_pages(shape: tuple[int, ...]) -> Array:
     return rest[:size].reshape(shape)
 
 
+@lru_cache(maxsize=2)
+def spare_memory(size: int) -> list[Array]:
+    return []
+
+
+def _recycled(shape: tuple[int, ...]) -> Array:
+    """Memory that an earlier batch is done with. Freed, it would go back to the system and have to be cleared again."""
+    spare = spare_memory(prod(shape))
+    try:
+        memory = spare.pop()
+    except IndexError:
+        memory = np.empty(shape)
+    lent = np.frombuffer(memory.data)  # every view of it keeps this one alive
+    weakref.finalize(lent, spare.append, memory)
+    return lent.reshape(shape)
+
+
 def normalised(errors: Array, covariance: Array, draw: bool = False, empty: Callable[..., Array] = np.empty) -> Array:
     """`Rows.values`, from errors (step, component, run) and a covariance (run, step, component, component)."""
     from trackeval.kernels.along import rows
@@ -84,7 +102,7 @@ def rows_of(settings: Settings, block: Block, estimates: Estimates) -> tuple[Row
     if (in_modes := settings.parsed_window().in_modes(block)) is not None:
         wanted, counted = wanted & in_modes, counted & in_modes
     settings.layout.wrap(runs_first(errors))
-    empty = _in_large_pages if settings.runs <= BATCH else np.empty  # later batches use the same pages again
+    empty = _recycled if block.first_run >= BATCH else _in_large_pages
     values = errors if covariance is None else normalised(errors, covariance, False, empty)
     rows = Rows(block.first_run, np.arange(len(truth)), values, wanted, counted)
     if covariance is None or block.first_run >= BATCH:
