@@ -13,7 +13,6 @@ from scenes import many, scans_of
 from scipy.stats import multivariate_normal
 
 import trackeval
-from trackeval.kernels.lanes import WIDTH
 from trackeval.trackers.association.many_hypotheses import ManyHypotheses
 
 UNPRUNED = {"gate": 1, "prune": 0, "delete": 0, "hypotheses": 4096, "depth": 9, "confirm": 0.5}
@@ -29,7 +28,7 @@ def held(monkeypatch):
 
     def keeping(it):
         tracks = it.work.tracks
-        records = tracks.gaussians[: tracks.room * 14].reshape(-1, 14, WIDTH)
+        records = tracks.gaussians[: tracks.room * 14].reshape(-1, 14, 8)
         del found[it.work.step :]  # of an earlier call, or of a try that ran out of room
         found.append((it.hypotheses, it.leaves.weight.copy(), records[:, :4].mT.reshape(-1, 4)[: tracks.size]))
         report(it)

@@ -1,15 +1,13 @@
-"""Scenes that need the grid, or more room than a tracker is first given, against plain NumPy."""
+"""Scenes that need the grid, against plain NumPy, and other rare paths."""
 
 import numpy as np
 import pytest
-from scenes import CV, many, scans_of
+from scenes import SQUARE, many, scans_of
 
 import trackeval
 from trackeval.kernels.many.search import find_pairs, sort_into_cells
 from trackeval.kernels.many.tables import Pairs, Points, Table
-from trackeval.trackers.association import many_targets, reports
 
-TWO_MODES = {"modes": [CV, CV | {"name": "fast", "q": 4.0}], "transition": [[0.9, 0.1], [0.3, 0.7]]}
 STILL = {"name": "still", "F": np.eye(4).tolist(), "Q": np.zeros((4, 4)).tolist()}
 
 
@@ -22,8 +20,9 @@ def test_the_search_finds_every_point_in_a_box(earlier):
     u, v = points.u[:size], points.v[:size] = rng.uniform(-3, 3, (2, size)).astype(np.float32)
     centre, reach = rng.uniform(-4, 4, (2, size)), rng.choice([0.1, 0.5, 1, np.inf], (2, size), p=[0.3, 0.3, 0.3, 0.1])
     (pairs.left, pairs.bottom), (pairs.right, pairs.top) = centre - reach, centre + reach
-    sort_into_cells(points, 5)
-    find_pairs(table, pairs, points, earlier)
+    points.runs, pairs.earlier = 5, earlier
+    sort_into_cells(points)
+    find_pairs(table, pairs, points)
     np.testing.assert_array_equal(pairs.row[: pairs.size], np.arange(size).repeat(np.diff(pairs.starts[: size + 1])))
     for i in range(size):
         inside = np.flatnonzero(
@@ -57,26 +56,23 @@ def test_gmphd_is_the_textbook_s_on_a_scan_of_a_thousand():
     np.testing.assert_allclose(found.mean - [far, 0, far, 0], right, atol=1e-4)
 
 
-@pytest.mark.parametrize("tracker", ["imm-gnn", "imm-jpda", "gmphd", "pmbm"])
-@pytest.mark.parametrize("runs", [1, 7])
-def test_running_out_of_room_changes_nothing(tracker, runs, monkeypatch):
-    scenario = many(rate=3, steps=25, **TWO_MODES)
-    scans, asked, more = trackeval.simulate(scenario, runs).scans, [], many_targets._more
-    right = trackeval.track(scenario, scans, tracker)
-    monkeypatch.setattr(
-        many_targets, "_first_room", lambda detections, _: many_targets.Room(detections // 16 * 16 + 16, 16, 1, 1)
-    )
-    monkeypatch.setattr(many_targets, "_more", lambda room, what: asked.append(what) or more(room, what))
-    monkeypatch.setattr(reports, "_LEAST_LOG", 16)
-    found = trackeval.track(scenario, scans, tracker)
-    assert "pairs" in asked and len(right.mean) > 10
-    for name in ("offsets", "id", "mean", "covariance", "existence", "mode_probabilities", "capped"):
-        np.testing.assert_array_equal(getattr(found, name), getattr(right, name))
-
-
 def test_jpda_never_ends_a_target_that_is_certain_to_live():
     """Each miss would multiply any rounding error in its existence by ten."""
     scenario = many(0.9, 20, targets={"survival": 1, "known": [{"variances": [1, 0.01, 1, 0.01]}]})
     z, frame = 3 * np.random.default_rng(0).normal(size=(400, 2)), 35 * np.arange(40)[:, None] + np.arange(10) // 2
     found = trackeval.track(scenario, trackeval.Scans.of_rows(40, 35, frame.ravel(), z), "jpda")
     np.testing.assert_array_equal(found.existence, np.ones(40 * 35))
+
+
+@pytest.mark.filterwarnings("ignore:The Python function")
+def test_a_sensor_in_python_gives_what_its_formulas_give():
+    """Its kernels have vectors of another width, and it must be given only the states that there are."""
+
+    def h(x):
+        assert np.isfinite(x).all()
+        return np.array([float(x[0]), float(x[2])])
+
+    sensor = {"h": h, "R": np.eye(2).tolist(), "detection": 0.9, "clutter": {"rate": 3, "region": SQUARE}}
+    scans = trackeval.simulate(many(), 3).scans
+    found, right = (trackeval.track(each, scans, "jpda") for each in (many(sensor=sensor), many()))
+    np.testing.assert_allclose(found.mean, right.mean, atol=1e-5)

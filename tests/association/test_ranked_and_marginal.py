@@ -29,6 +29,7 @@ def by_enumeration(ratio):
 def marginals_of(ratio, exact):
     (track, detection), (rows, columns) = np.nonzero(ratio), ratio.shape
     pairs, joint = Pairs(64, size=len(track), rows=rows, columns=columns), Joint(256, exact=exact, room=256)
+    pairs.row[:] = 0
     pairs.row[: pairs.size], pairs.column[: pairs.size], pairs.weight[: pairs.size] = track, detection, ratio[ratio > 0]
     pairs.starts[: rows + 1] = track.searchsorted(np.arange(rows + 1))
     marginals(pairs, joint)

@@ -5,7 +5,7 @@ from numba import njit
 
 from trackeval.kernels.arrays import matrix, vector
 from trackeval.kernels.lanes import WIDTH
-from trackeval.kernels.rows import fetch, get_next_rows, put_rows, rows_from, write
+from trackeval.kernels.rows import get_next_rows, put_rows, read, rows_from, write
 from trackeval.kernels.structs import Floats, Integers, Struct
 
 
@@ -24,7 +24,7 @@ class Moves(Struct):
 
 
 def test_rows_go_into_records_and_come_back_in_any_order():
-    """Fifteen numbers are moved as 8, 4, 2 and 1. The first rows are fetched as they lie."""
+    """Fifteen numbers are moved as 8, 4, 2 and 1."""
 
     @njit
     def move(own):
@@ -34,7 +34,7 @@ def test_rows_go_into_records_and_come_back_in_any_order():
             record.P[0, 0], record.P[1, 0], record.P[1, 1] = record.x[0], -record.x[1], own.order[rows_from(first)]
             write(own.records, first, record)
         for first in range(0, 2 * WIDTH, WIDTH):
-            fetch(own.records, own.order[first:], record)
+            read(own.records, own.order[first:], record)
             put_rows(own.x, rows_from(first), record.x)
             put_rows(own.P, rows_from(first), record.P)
             own.count += WIDTH
@@ -47,5 +47,5 @@ def test_rows_go_into_records_and_come_back_in_any_order():
     move(own := Moves(2 * WIDTH * 18, given=given, order=order))
     x = given[order]
     assert own.count == 2 * WIDTH
-    np.testing.assert_array_equal(own.x[: x.size + 1], [*x.ravel(), 0])
+    np.testing.assert_array_equal(own.x[: x.size], x.ravel())
     np.testing.assert_array_equal(own.P[: 8 * WIDTH].reshape(-1, 4).T, [x[:, 0], -x[:, 1], -x[:, 1], order[order]])

@@ -43,6 +43,11 @@ def lowest_bit(typing: Any, number: Any) -> Any:
     return types.intp(types.intp), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
 
 
+@intrinsic
+def bit_count(typing: Any, number: Any) -> Any:
+    return types.intp(types.intp), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
 @pasted
 def anywhere(condition: Mask) -> bool:
     """Whether it holds in any lane. Use it only to skip work that would change no lane, or runs sway each other."""

@@ -165,7 +165,7 @@ def _places(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
 
 
 def gathered(builder: Any, places: list[Any]) -> Any:
-    value = ir.VectorType(_DOUBLE, len(places))(None)
+    value = ir.VectorType(places[0].type.pointee, len(places))(None)
     for lane, place in enumerate(places):
         value = builder.insert_element(value, builder.load(place), _INDEX(lane))
     return value

@@ -1,15 +1,11 @@
-"""Which points lie in which ellipsoids.
-
-The box around an ellipsoid turns most points away, many at a time. Only those that are left get a distance.
-"""
+"""The distance of a point from the centre of a gate."""
 
 from trackeval.data import Array
-from trackeval.kernels.across import lowest_bit
+from trackeval.kernels.across import anywhere
 from trackeval.kernels.algebra import ldl, mahalanobis
 from trackeval.kernels.arrays import Matrix, Vector, vector
 from trackeval.kernels.elementary import wrap
-from trackeval.kernels.lanes import Lanes, inlined, maximum, where
-from trackeval.kernels.structs import Integers
+from trackeval.kernels.lanes import Lanes, inlined, maximum, minimum, where
 
 
 @inlined
@@ -26,7 +22,9 @@ def factorise(S: Matrix, L: Matrix) -> None:
     D, inverse_D = vector(len(S)), vector(len(S))
     ldl(S, L, D, inverse_D, 1e-14)
     for a in range(len(S)):
-        L[a, a] = 1 / maximum(maximum(1e-14 * S[a, a], 1e-200), D[a])
+        L[a, a] = minimum(1e200, inverse_D[a])
+        if anywhere(D[a] == 0):
+            L[a, a] = where(D[a] == 0, 1 / maximum(1e-14 * S[a, a], 1e-200), L[a, a])
 
 
 @inlined
@@ -36,14 +34,3 @@ def distance(L: Matrix, nu: Vector) -> Lanes:
     for a in range(len(nu)):
         inverse_D[a] = L[a, a]
     return mahalanobis(L, inverse_D, nu)
-
-
-@inlined
-def note(inside: int, first: int, found: Integers, count: int) -> int:
-    """Adds `first` plus the place of each bit to the `count` found, and counts again. It needs a place to spare."""
-    while True:  # with no branch to guess between none and one
-        found[count] = first + lowest_bit(inside)
-        count += inside != 0
-        inside &= inside - 1
-        if not inside:
-            return count

@@ -85,12 +85,14 @@ def update_covariance(P: Matrix, PH: Matrix, K: Matrix, H: Matrix, R: Matrix, S:
     if anywhere(cancels):
         B = vector(m)
         for i in range(n):
-            for j in range(i + 1, n):
-                P[i, j] -= dot(K[i], PH[j])
+            for j in range(n):  # whole rows, or the compiler would keep these loops, and the matrices in memory
+                if j > i:
+                    P[i, j] -= dot(K[i], PH[j])
             for a in range(m):
                 B[a] = where(cancels, dot(P[i], H[a]) - dot(K[i], R[a]), 0.0)
-            for j in range(i + 1):
-                P[i, j] -= dot(B, K[j])
+            for j in range(n):
+                if j <= i:
+                    P[i, j] -= dot(B, K[j])
     mirror(P)
 
 

@@ -10,17 +10,17 @@ from math import inf
 from typing import NamedTuple
 
 from trackeval.data import Array
-from trackeval.kernels.across import bits, largest_of
+from trackeval.kernels.across import bits, largest_of, lowest_bit
 from trackeval.kernels.arrays import Matrix, Vector, matrix, store, vector, view
 from trackeval.kernels.elementary import exp, log, wrap
 from trackeval.kernels.equations import Equations
-from trackeval.kernels.gating import distance, innovation, note
-from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, pasted, spread, where
+from trackeval.kernels.gating import distance, innovation
+from trackeval.kernels.lanes import Lanes, inlined, maximum, pasted, spread, where
 from trackeval.kernels.mixture import IMPOSSIBLE, Bank, bank_in, get, put
 from trackeval.kernels.moments import log_of, mix, pda_update
 from trackeval.kernels.output import store_gaussian
 from trackeval.kernels.projection import Correction, Gate, blank_gate, project, widen
-from trackeval.kernels.rows import get_next_rows, prefetch_rows, read, write
+from trackeval.kernels.rows import get_next_rows, prefetch, read, width, write
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.specialise import specialised
 from trackeval.kernels.step import predict
@@ -70,33 +70,43 @@ def _blend(rules: Rules, bank: Bank, k: int, angles: Array, x: Vector, P: Matrix
 def _find(frame: int, apart: int, runs: int, angles: Array, gate: Gate, threshold: float, space: Space) -> None:
     """Fills in what lies in the box around each lane's gate. The frames of the lanes are `apart`."""
     m, count, z, found, last_start = len(gate.centre), 0, space.z, space.found, space.detections - STRIDE
-    point, centre, squared_reach = vector(m), space.centre, space.squared_reach
+    point, centre, squared_reach, any_angle = vector(m), space.centre, space.squared_reach, False
     for a in range(m):
-        centre[a * WIDTH :], squared_reach[a * WIDTH :] = gate.centre[a], threshold * gate.variance[a]
-    for lane in range(WIDTH):
+        any_angle |= angles[a]
+        centre[a * width() :], squared_reach[a * width() :] = gate.centre[a], threshold * gate.variance[a]
+    for lane in range(width()):
+        space.starts[lane] = count
         first = last = 0
         if lane < runs:
             first, last = space.bounds[frame + lane * apart], space.bounds[frame + lane * apart + 1]
+        prefetch(z + (last + STRIDE // 2) * m, STRIDE * m)  # or else half of the time goes in waiting for the next scan
         while first < last:
             start, outside = min(first, last_start), 0
-            for part in range(0, STRIDE, WIDTH):
+            for part in range(0, STRIDE, width()):
                 get_next_rows(z, start + part, point)
-                prefetch_rows(z, last + part, point)  # or else half of the time goes in waiting for the next scan
+                excess = spread(0.0)
                 for a in range(m):
-                    gap = point[a] - centre[a * WIDTH + lane]
-                    gap = wrap(gap) if angles[a] else gap
-                    outside |= bits(gap * gap > squared_reach[a * WIDTH + lane]) << part
-            count = note(~outside >> (first - start) & (1 << min(last - first, STRIDE)) - 1, first, found, count)
+                    gap = point[a] - centre[a * width() + lane]
+                    gap = wrap(gap) if any_angle and angles[a] else gap
+                    excess = maximum(gap * gap - squared_reach[a * width() + lane], excess)
+                outside |= bits(excess > 0) << part
+            inside = ~outside >> (first - start) & (1 << min(last - first, STRIDE)) - 1
+            while True:
+                for _ in range(2):  # with no branch to guess between none and two
+                    found[count] = first + lowest_bit(inside)
+                    count, inside = count + (inside != 0), inside & inside - 1
+                if not inside:
+                    break
             first += STRIDE
-        space.starts[lane + 1] = count
+    space.starts[width()] = count
 
 
 @pasted
 def _hits(space: Space, k: int) -> Vector:
-    return view(space.hit + k * space.room * WIDTH, 0.0)
+    return view(space.hit + k * space.room * width(), 0.0)
 
 
-@inlined
+@pasted
 def _keep_nearest(space: Space, count: int, most: int) -> None:
     """Only the likeliest detection keeps its weight; of equals, the first."""
     best, chosen = spread(0.0), spread(-1.0)
@@ -132,7 +142,7 @@ def _weigh(rules: Rules, sensor: int, angles: Array, bank: Bank, widest: Gate, s
         for k in range(count):
             log_peak = widest.peak[0]
             if count > 1:
-                read(space.gates, k * WIDTH, gate)
+                read(space.gates, k * width(), gate)
                 innovation(z, gate.centre, angles, nu)
                 log_peak, squared = gate.peak[0] + log_of(bank.weight[k]), distance(gate.L, nu)
             _hits(space, k)[j] = hit = where(inside, log_peak - 0.5 * squared, -inf)
@@ -160,9 +170,9 @@ def _update(
     total = spread(0.0)
     for k in range(count):
         get(bank, k, x, P)
-        read(space.corrections, k * WIDTH, own)
+        read(space.corrections, k * width(), own)
         x[0] += 0 * peak  # a run that has failed gates nothing, and would go on without a word
-        nu = view(space.nu + k * space.room * WIDTH * len(own.K[0]), own.K[0])
+        nu = view(space.nu + k * space.room * width() * len(own.K[0]), own.K[0])
         weight = pda_update(x, P, own.P, own.K, miss * bank.weight[k], most, _hits(space, k), nu)
         put(bank, k, weight, spread(0.0), x, P)
         total += weight
@@ -171,7 +181,7 @@ def _update(
 
 
 @cache
-def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
+def one_target(lanes: int, n: int, m: int, *compiled_in: str) -> Callable[..., None]:
     def run_filter(
         rules: Rules, motions: Equations, sensors: Equations, points: SigmaPoints | None,
         space: Space, banks: Bank, mean: Array, covariance: Array, probabilities: Array,
@@ -182,7 +192,7 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
         x, P, F, angles = vector(n), matrix(n, n), matrix(n, n), sensors.angles
         gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
 
-        for run in range(0, runs, WIDTH):
+        for run in range(0, runs, width()):
             for step in range(steps):
                 earlier = bank_in(banks, 2 - step % 2 if step else 0, x, P)
                 bank = bank_in(banks, 1 + step % 2, x, P)
@@ -199,8 +209,8 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         get(bank, k, x, P)
                         low, high = rules.rows[sensor], rules.rows[sensor + 1]
                         project(sensors, points, step, k % modes, low, high, x, P, gate, correction)
-                        write(space.gates, k * WIDTH, gate)
-                        write(space.corrections, k * WIDTH, correction)
+                        write(space.gates, k * width(), gate)
+                        write(space.corrections, k * width(), correction)
                         widen(widest, gate, bank.weight[k], k == 0)
                     frame, apart = (run * steps + step) * sensor_count + sensor, steps * sensor_count
                     _find(frame, apart, runs - run, angles, widest, rules.threshold[sensor], space)
@@ -217,4 +227,4 @@ def one_target(n: int, m: int, *compiled_in: str) -> Callable[..., None]:
                         probability += bank.weight[k]
                     store(probabilities, (step, mode, run), probability)
 
-    return specialised(run_filter, n, m, *compiled_in, inputs=0)
+    return specialised(run_filter, n, m, *compiled_in, inputs=0, width=lanes)

@@ -9,22 +9,26 @@ from trackeval.kernels.lanes import OPTIONS
 
 def by_group(group: Array) -> tuple[Array, Array]:
     """The order of a stable sort, and where each group that has members begins in it. Groups count from 0."""
-    places = np.bincount(group)
-    order, starts = np.empty(len(group), int), np.empty(len(places) + 1, int)
-    return order, starts[: _place(group, places, order, starts) + 1]
+    groups = group.max(initial=-1) + 1
+    order, starts = np.empty(len(group), int), np.empty(groups + 1, int)
+    return order, starts[: counting_sort(group, len(group), groups, np.empty(groups, int), order, starts) + 1]
 
 
 @njit(cache=True, nogil=True, **OPTIONS)
-def _place(group: Array, places: Array, order: Array, starts: Array) -> int:
-    """A counting sort. `places` begins as the size of each group."""
+def counting_sort(group: Array, size: int, groups: int, places: Array, order: Array, starts: Array) -> int:
+    """Fills in the last three, and counts the groups that have members."""
     held = total = 0
-    for g in range(len(places)):
-        starts[uintp(held)], size, places[g] = total, places[g], total
-        held, total = held + (size > 0), total + size
-    starts[held] = total
-    for i in range(len(group)):
-        order[uintp(places[uintp(group[i])])] = i
+    for g in range(groups):
+        places[g] = 0
+    for i in range(size):
         places[uintp(group[i])] += 1
+    for g in range(groups):
+        starts[uintp(held)], members, places[g] = total, places[g], total
+        held, total = held + (members > 0), total + members
+    starts[held] = total
+    for i in range(size):
+        own = uintp(group[i])
+        order[uintp(places[own])], places[own] = i, places[own] + 1
     return held
 
 

@@ -8,7 +8,7 @@ from trackeval.kernels.arrays import Matrix, Vector, as_row, matrix, vector
 from trackeval.kernels.elementary import wrap
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.kalman import gain, log_likelihood, omit_missed, update_covariance
-from trackeval.kernels.lanes import Lanes, inlined, pasted, where
+from trackeval.kernels.lanes import Lanes, inlined, pasted, spread, where
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.step import linearise
 
@@ -49,20 +49,21 @@ def project(
     value, shift, z, H, R = vector(m), vector(m), vector(m), matrix(m, n), matrix(m, m)
     PH, S, D, inverse_D = matrix(n, m), matrix(m, m), vector(m), vector(m)
     linearise(sensors, points, step, mode, x, P, value, shift, H, R)
+    finite = spread(0.0)
+    for i in range(n):
+        finite += 0 * x[i]
     for a in range(m):
         value[a] += shift[a]
+        finite += 0 * value[a]
         gate.centre[a] = wrap(value[a]) if sensors.angles[a] else value[a]
         shift[a], z[a] = 0.0, 0.0 if low <= a < high else nan
     omit_missed(z, shift, H, R)
     gain(P, H, R, PH, S, gate.L, D, inverse_D, correction.K)
-    copy_matrix(P, correction.P)
-    update_covariance(correction.P, PH, correction.K, H, R, S)
-    gate.peak[0] = log_likelihood(z, shift, gate.L, D, inverse_D)
+    gate.peak[0] = log_likelihood(z, shift, gate.L, D, inverse_D) + finite
     for a in range(m):
         gate.variance[a], gate.L[a, a] = S[a, a], inverse_D[a]
-        gate.peak[0] += 0 * value[a]
-    for i in range(n):
-        gate.peak[0] += 0 * x[i]
+    copy_matrix(P, correction.P)
+    update_covariance(correction.P, PH, correction.K, H, R, S)
 
 
 @inlined

@@ -37,18 +37,27 @@ def _named(kernel: Callable[..., Any], *variant: object) -> Callable[..., Any]:
     return kernel
 
 
+def _on_lanes(width: int, compile: Callable[..., Any], kernel: Callable[..., Any]) -> Any:
+    context = copy_context()
+    context.run(new_lanes.set, LanesType(width))
+    return context.run(compile, kernel)
+
+
 def general(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """For a kernel that serves all sizes, and that both Python and compiled code may call."""
+    """For a kernel that serves all sizes, and that both Python and compiled code may call.
+
+    Give it no constants: Numba would compile it for each, and keep them all under one name.
+    """
     return njit(cache=True, nogil=True, **OPTIONS)(_named(kernel))
 
 
-def stage(kernel: Callable[..., None], *variant: int, model: types.Type | None = None) -> Any:
+def stage(kernel: Callable[..., None], width: int, *variant: int, model: types.Type | None = None) -> Any:
     """A kernel for `structs.call`, which takes its `address`. It takes structs, after a pointer to any `model`."""
-    given = [each._numba_type_ for each in get_annotations(kernel).values() if hasattr(each, "_numba_type_")]
+    given = [each.compiled_as for each in get_annotations(kernel).values() if hasattr(each, "compiled_as")]
     signature = types.none(*([types.CPointer(model)] if model else []), *given)
     options: dict[str, Any] = OPTIONS | {"no_cfunc_wrapper": False}
     with _COMPILING:
-        return cfunc(signature, cache=True, **options)(_named(kernel, model, *variant))
+        return _on_lanes(width, cfunc(signature, cache=True, **options), _named(kernel, width, model, *variant))
 
 
 def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int, width: int = WIDTH) -> Callable[..., Any]:
@@ -61,9 +70,7 @@ def specialised(kernel: Callable[..., Any], *variant: int | str, inputs: int, wi
             if not compiled:
                 any_layout = [typeof(array).copy(layout="A", readonly=True) for array in arguments[:inputs]]
                 signature = (*any_layout, *map(typeof, arguments[inputs:]))
-                context = copy_context()
-                context.run(new_lanes.set, LanesType(width))
-                compiled.append(context.run(njit(signature, cache=True, nogil=True, **OPTIONS), kernel))
+                compiled.append(_on_lanes(width, njit(signature, cache=True, nogil=True, **OPTIONS), kernel))
         return compiled[0](*arguments)
 
     return call

@@ -5,26 +5,27 @@ A call then costs the same however much it is given, and a loop that is compiled
 
 import operator
 from inspect import get_annotations
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from trackeval.data import Array
 from trackeval.kernels.arrays import aligned, gathered, view
-from trackeval.kernels.lanes import INTEGERS, VECTOR, WIDTH, intrinsic, lanes
+from trackeval.kernels.lanes import WIDTH, LanesType, intrinsic, new_lanes
 
 _WORD = cgutils.intp_t
+_SPARE = 3  # vectors past a column's length: passes end with a whole one, and may begin anywhere
+PARKED = 256  # numbers, the most that `park` writes
 
 
 class ColumnType(types.Type):
     """An array of one axis and no known length. Indices are not checked, and none counts from the end.
 
-    `a[i]` is a number. `a[i:]` is `Lanes` of the WIDTH numbers from there on, and `a[rows]` is `Lanes` if `rows` is.
+    `a[i]` is a number. `a[i:]` is `Lanes` of the numbers from there on, and `a[rows]` is `Lanes` if `rows` is.
     `a + i` is the column that begins at `a[i]`.
     """
 
@@ -38,57 +39,79 @@ Singles = Annotated[Array, ColumnType(types.float32)]
 Integers = Annotated[Array, ColumnType(types.int64)]
 
 
-class StructType(types.Type):
-    def __init__(self, name: str, fields: dict[str, Any]) -> None:
-        self.fields = fields
-        super().__init__(name)
+class StructType(types.Record):
+    """A word for each field. Unlike a plain record it holds columns and other structs, as their addresses."""
+
+    def __init__(self, name: str, fields: dict[str, types.Type]) -> None:
+        words: Any = [
+            (field, {"type": kind, "offset": 8 * place}) for place, (field, kind) in enumerate(fields.items())
+        ]
+        super().__init__(words, 8 * len(words), aligned=True)
+        self.name = name
+
+    @property
+    def dtype(self) -> Any:
+        return np.dtype((int, len(self.fields)))
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        """A record's would be a number that differs from one process to the next."""
+        return self.name, ()
 
 
 class Struct:
     """Its fields are declared as a dataclass's: `int`, `float`, a column, or another `Struct`.
 
-    A column that is not given is `length` zeros, with lanes to spare. Any other field that is not given is 0.
+    A column is given as an array, or as a size to leave uninitialised: by default `length`, with lanes to spare.
+    Any other field that is not given is 0.
     """
 
-    _numba_type_: ClassVar[StructType]
-    _places: ClassVar[dict[str, int]]
+    compiled_as: ClassVar[StructType]
+    _fields: ClassVar[dict[str, tuple[int, Any]]]  # the place of each, and its annotation or a column's dtype
 
     def __init_subclass__(cls) -> None:
-        known = {int: types.intp, float: types.float64}
-        fields = {
-            name: known.get(kind) or getattr(kind, "_numba_type_", None) or kind.__metadata__[0]
-            for name, kind in get_annotations(cls).items()
-        }
-        cls._numba_type_, cls._places = StructType(cls.__name__, fields), {name: i for i, name in enumerate(fields)}
+        kinds, cls._fields = {}, {}
+        for place, (name, kind) in enumerate(get_annotations(cls).items()):
+            column = get_args(kind)[1] if get_origin(kind) is Annotated else None
+            kinds[name] = column or {int: types.intp, float: types.float64}.get(kind) or kind.compiled_as
+            cls._fields[name] = place, column.item.name if column else kind
+        cls.compiled_as = StructType(cls.__name__, kinds)
 
     def __init__(self, length: int = 0, **given: Any) -> None:
-        fields, words = self._numba_type_.fields, np.zeros(len(self._places), int)
-        vars(self).update(_words=words, _address=words.ctypes.data, _parts={})
-        blank = [name for name, kind in fields.items() if isinstance(kind, ColumnType) and name not in given]
         # An odd number of vectors apart, the columns do not compete for the same places in the cache.
-        (block := aligned(len(blank), (length // WIDTH + 4 | 1) * WIDTH)).fill(0)
-        words[[self._places[name] for name in blank]] = block.ctypes.data + block.strides[0] * np.arange(len(blank))
-        vars(self).update((name, row.view(fields[name].item.name)) for name, row in zip(blank, block, strict=True))
+        usual = (length // WIDTH + _SPARE | 1) * WIDTH
+        words, spans, end = np.zeros(len(self._fields), int), {}, 0
+        for name, (_, kind) in self._fields.items():
+            if type(kind) is str and type(given.get(name, usual)) is int:
+                spans[name] = slice(end, end := end + -(-given.pop(name, usual) // WIDTH) * WIDTH)
+        start = (block := aligned(end)).ctypes.data
+        words[[self._fields[name][0] for name in spans]] = [start + 8 * span.start for span in spans.values()]
+        vars(self).update(_words=words, _address=words.ctypes.data, _block=block, _spans=spans, _parts={})
         for name, value in given.items():
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        kind = self._numba_type_.fields[name]
-        if isinstance(kind, ColumnType):
-            array = vars(self)[name] = np.ascontiguousarray(value, kind.item.name)
+        place, kind = self._fields[name]
+        if type(kind) is str:
+            array = vars(self)[name] = np.ascontiguousarray(value, kind)
             value = array.ctypes.data
-        elif isinstance(kind, StructType):
+        elif isinstance(value, Struct):
+            self._parts.pop(self._words.item(place), None)
             self._parts[value._address], value = value, value._address
-        (self._words.view(float) if kind is types.float64 else self._words)[self._places[name]] = value
+        (self._words.view(float) if kind is float else self._words)[place] = value
 
     def __getattr__(self, name: str) -> Any:
         """Compiled code may have changed a number, or swapped two structs."""
-        if (kind := self._numba_type_.fields.get(name)) is None:
+        if name not in self._fields:
             raise AttributeError(name)
-        value = (self._words.view(float) if kind is types.float64 else self._words).item(self._places[name])
-        return self._parts[value] if isinstance(kind, StructType) else value
+        place, kind = self._fields[name]
+        if type(kind) is str:
+            return vars(self).setdefault(name, self._block[self._spans[name]].view(kind))
+        value = (self._words.view(float) if kind is float else self._words).item(place)
+        return value if kind in (int, float) else self._parts[value]
 
 
+extending.typeof_impl.register(Struct)(lambda struct, context: struct.compiled_as)
 register_model(StructType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORD.as_pointer()))
 register_model(ColumnType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, manager[kind.item].get_value_type().as_pointer())
@@ -103,17 +126,9 @@ def _unbox(kind: StructType, struct: Any, c: Any) -> Any:
     return extending.NativeValue(pointer)
 
 
-@extending.infer_getattr
-class _Fields(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, kind: StructType, name: str) -> Any:  # type: ignore[override]
-        return kind.fields.get(name)
-
-
 def _field(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -> Any:
-    word = builder.gep(struct, [_WORD(list(kind.fields).index(name))])
-    return builder.bitcast(word, context.get_value_type(kind.fields[name]).as_pointer())
+    word = builder.gep(struct, [_WORD(kind.offset(name) // 8)])
+    return builder.bitcast(word, context.get_value_type(kind.typeof(name)).as_pointer())
 
 
 @extending.lower_getattr_generic(StructType)
@@ -124,7 +139,7 @@ def _get_field(context: Any, builder: Any, kind: StructType, struct: Any, name: 
 @extending.lower_setattr_generic(StructType)
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     kind, given = signature.args
-    value = context.cast(builder, values[1], given, kind.fields[name])
+    value = context.cast(builder, values[1], given, kind.typeof(name))
     builder.store(value, _field(context, builder, kind, values[0], name))
 
 
@@ -133,16 +148,20 @@ def _type_item(context: Any) -> Any:
     def item(column: Any, index: Any) -> types.Type | None:
         if not isinstance(column, ColumnType):
             return None
-        return column.item if isinstance(index, types.Integer) else lanes
+        if isinstance(index, types.SliceType):
+            return new_lanes.get()
+        return column.item if isinstance(index, types.Integer) else index
 
     return item
 
 
 type_callable(operator.setitem)(lambda _: lambda a, index, value: types.none if isinstance(a, ColumnType) else None)
 type_callable(operator.add)(lambda _: lambda a, index: a if isinstance(a, ColumnType) else None)
-lower_builtin(view, ColumnType, types.Any)(
-    lambda _, builder, __, values: builder.bitcast(values[0], VECTOR.as_pointer())
-)
+
+
+@lower_builtin(view, ColumnType, types.Any)
+def _view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
 
 @lower_builtin(operator.add, ColumnType, types.Integer)
@@ -151,29 +170,35 @@ def _place(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     if not isinstance(kind, types.SliceType):
         return builder.gep(column, [context.cast(builder, index, kind, types.intp)])
     first = builder.gep(column, [context.make_helper(builder, kind, index).start])
-    return builder.bitcast(first, ir.VectorType(column.type.pointee, WIDTH).as_pointer())
+    return builder.bitcast(first, ir.VectorType(column.type.pointee, new_lanes.get().width).as_pointer())
+
+
+def addresses(builder: Any, column: Any, offsets: Any) -> list[Any]:
+    return [builder.gep(column, [builder.extract_element(offsets, _WORD(lane))]) for lane in range(offsets.type.count)]
+
+
+def whole(builder: Any, numbers: Any) -> Any:
+    return builder.fptosi(numbers, ir.VectorType(_WORD, numbers.type.count))
 
 
 @lower_builtin(operator.getitem, ColumnType, types.Any)
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    if signature.args[1] == lanes:
-        rows = builder.fptosi(values[1], INTEGERS)
-        places = [builder.gep(values[0], [builder.extract_element(rows, _WORD(lane))]) for lane in range(WIDTH)]
-        value = builder.bitcast(
-            gathered(builder, [builder.bitcast(each, VECTOR.element.as_pointer()) for each in places]),
-            ir.VectorType(values[0].type.pointee, WIDTH),
-        )
+    if isinstance(signature.args[1], LanesType):
+        value = gathered(builder, addresses(builder, values[0], whole(builder, values[1])))
     else:
         value = builder.load(_place(context, builder, signature, values), align=4)
-    return builder.sitofp(value, VECTOR) if value.type == INTEGERS else value
+    wanted = context.get_value_type(signature.return_type)
+    return value if value.type == wanted else builder.sitofp(value, wanted)
 
 
 @lower_builtin(operator.setitem, ColumnType, types.Any, types.Any)
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     (column, index, given), place = signature.args, _place(context, builder, signature, values)
-    value = context.cast(builder, values[2], given, lanes if isinstance(index, types.SliceType) else column.item)
+    value = context.cast(
+        builder, values[2], given, new_lanes.get() if isinstance(index, types.SliceType) else column.item
+    )
     if value.type != (kind := place.type.pointee):
-        value = builder.fptosi(value, kind) if kind == INTEGERS else builder.fptrunc(value, kind)
+        value = whole(builder, value) if kind.element == _WORD else builder.fptrunc(value, kind)
     builder.store(value, place, align=4)
     return context.get_dummy_value()
 
@@ -193,11 +218,11 @@ def call(typing: Any, address: Any, *arguments: Any) -> Any:
 
 @intrinsic
 def park(typing: Any, value: Any, room: Any) -> Any:
-    """Leaves any value in an array of WIDTH² numbers, where a `stage` finds it as `pointer[0]`."""
+    """Leaves any value in an array of PARKED numbers, where a `stage` finds it as `pointer[0]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind, start = context.get_data_type(value), context.make_array(room)(context, builder, values[1]).data
-        assert context.get_abi_sizeof(kind) <= 8 * WIDTH**2
+        assert context.get_abi_sizeof(kind) <= 8 * PARKED
         context.pack_value(builder, value, values[0], builder.bitcast(start, kind.as_pointer()))
         return context.get_dummy_value()
 

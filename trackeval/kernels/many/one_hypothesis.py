@@ -24,7 +24,7 @@ class Nearest(Struct):
     via_pair: Integers
     reached: Integers
     cost: Floats
-    miss: Floats  # zeros
+    miss: Floats
 
 
 @routine
@@ -52,7 +52,8 @@ def gnn(work: Work, own: Nearest) -> None:
     for p in range(0, pairs.size, WIDTH):
         pairs.weight[p:] = ratio = work.detection[work.sensor] * pairs.likelihood[p:] / work.density[pairs.column[p:]]
         own.cost[p:] = where(ratio > missing, -log(ratio * (1 / missing)), inf)
-    fill(own.pair, tracks.size, -1)
+    for i in range(0, tracks.size, WIDTH):
+        own.pair[i:], own.miss[i:] = -1, 0.0
     for j in range(0, pairs.columns, WIDTH):
         own.owner[j:], own.price[j:], own.distance[j:] = -1, 0.0, inf
     if _assign(work, own, True) < tracks.size:
@@ -68,7 +69,8 @@ def gnn(work: Work, own: Nearest) -> None:
     first, parent, pair_of = plan.first, plan.parent, own.pair
     for c in range(plan.size):
         first[c] = pair_of[parent[c]]
-    update_tracks(work, True)
+    plan.certain = True
+    update_tracks(work)
     for j in range(0, pairs.columns if work.undetected.size else 0, WIDTH):
         work.free[j:] = where(own.owner[j:] < 0, 1.0, 0.0)
     start(work)
@@ -100,7 +102,8 @@ def jpda(work: Work, joint: Joint) -> None:
     for c in range(plan.size):
         i = parent[c]
         first[c], last[c], miss[c] = starts[i], starts[i + 1], missed[i]
-    update_tracks(work, False)
+    plan.certain = False
+    update_tracks(work)
     if work.undetected.size:
         fill(work.free, pairs.columns, 1.0)
         for p in range(pairs.size):

@@ -19,7 +19,8 @@ from trackeval.kernels.many.steps import (
     report,
     update_tracks,
 )
-from trackeval.kernels.many.tables import NoRoom, Pairs, Points, Work
+from trackeval.kernels.many.tables import NoRoom, Pairs, Plan, Points, Work
+from trackeval.kernels.rows import rows_from
 from trackeval.kernels.structs import Floats, Integers, Struct, call
 
 _LARGEST = 0x7FEF_FFFF_FFFF_FFFF  # the bits of the largest float
@@ -30,9 +31,8 @@ class Mixture(Struct):
     by_count: int
     means: Points
     near: Pairs  # of a component and a heavier one
-    weight: Floats  # with `row` and `pair`, of what is to be put in `order`
-    row: Integers
-    pair: Integers
+    kept: Plan  # what is to be put in `order`
+    weight: Floats
     order: Integers
     copies: Floats  # by component, how often it is reported
 
@@ -70,40 +70,41 @@ def gmphd(work: Work, own: Mixture) -> None:
 @routine
 def _update(work: Work, own: Mixture) -> None:
     """Each component missed, and with each detection in its gate, unless it would be pruned. Heaviest first."""
-    tracks, pairs, plan, count = work.tracks, work.gated, work.plan, 0
-    weight, row, pair, delete, missing = own.weight, own.row, own.pair, work.delete, work.missing[work.sensor]
+    tracks, pairs, plan, weight = work.tracks, work.gated, work.plan, own.weight
     expect(work, tracks, pairs)
+    for i in range(0, tracks.size, WIDTH):
+        weight[i:] = tracks.weight[i:] * work.missing[work.sensor]
     for p in range(0, pairs.size, WIDTH):
-        pairs.weight[p:] /= work.clutter[work.sensor] + work.expected[pairs.column[p:]]
-    for i in range(tracks.size):
-        weight[count], row[count], pair[count] = tracks.weight[i] * missing, i, -1
-        count += tracks.weight[i] * missing > delete
-    for p in range(pairs.size):
-        weight[count], row[count], pair[count] = pairs.weight[p], pairs.row[p], p
-        count += pairs.weight[p] > delete
-    _heaviest_first(weight, count, own.order)
-    for c in range(count):
-        each = own.order[c]
-        plan.parent[c], plan.first[c], plan.weight[c] = row[each], pair[each], weight[each]
-    plan.size = count
-    update_tracks(work, True)
+        weight[tracks.size + p :] = pairs.weight[p:] / (work.clutter[work.sensor] + work.expected[pairs.column[p:]])
+    choose(own.kept, weight, tracks.size + pairs.size, work.delete)
+    _heaviest_first(own.kept.weight, own.kept.size, own.order)
+    plan.size, plan.certain = own.kept.size, True
+    for c in range(0, plan.size, WIDTH):
+        each = own.kept.parent[where(rows_from(c) < plan.size, own.order[c:], 0.0)]
+        plan.first[c:], plan.weight[c:] = each - tracks.size, weight[each]
+        plan.parent[c:] = where(each < tracks.size, each, pairs.row[maximum(each - tracks.size, 0.0)])
+    update_tracks(work)
 
 
 @routine
 def _merge(work: Work, own: Mixture) -> None:
     """The heaviest takes in all that are near it by their own covariance, then the next heaviest, and so on."""
-    tracks, near, means, leader = work.tracks, own.near, own.means, work.plan.first
-    means.size = means.first[1] = tracks.size
+    tracks, near, means, leader = work.tracks, own.near, own.means, own.weight
+    means.size, means.first[0], means.first[1] = tracks.size, 0, tracks.size
     call(work.stages.outline, work, tracks, near, means)
-    sort_into_cells(means, 1)
-    find_pairs(tracks, near, means, True)
+    sort_into_cells(means)
+    find_pairs(tracks, near, means)
     call(work.stages.fit_states, work, tracks, near, means)
-    for i in range(tracks.size):
-        leader[i] = i
-    row, column, fit = near.row, near.column, near.log_likelihood
-    for p in range(near.size):
-        i, j = row[p], column[p]
-        leader[i] = min(leader[i], j if (leader[j] == j) & (fit[p] > -math.inf) else i)
+    for i in range(0, tracks.size, WIDTH):
+        leader[i:] = rows_from(i)
+    choose(own.kept, near.log_likelihood, near.size, -math.inf)
+    row, column, pair = near.row, near.column, own.kept.parent
+    for c in range(own.kept.size):
+        i, j = row[pair[c]], column[pair[c]]
+        first = j + (j - leader[j]) * 2.0**32  # if j leads. In floats, since the compiler would branch on integers
+        leader[i] = first if first < leader[i] else leader[i]
+    for i in range(0, tracks.size, WIDTH):
+        work.plan.first[i:] = leader[i:]
     merge_tracks(work, tracks.size)
 
 
@@ -115,26 +116,25 @@ def report_components(work: Work, own: Mixture) -> None:
     else:  # Vo and Ma's: a component that is heavy enough is reported as often as its weight says
         for i in range(0, tracks.size, WIDTH):
             copies[i:] = where(tracks.weight[i:] > work.confirm, maximum(rint(tracks.weight[i:]), 1.0), 0.0)
-    choose(plan, copies, tracks.size, 0.0)
+    choose(own.kept, copies, tracks.size, 0.0)
 
     # Of the components with one label, the heaviest keeps it.
-    for c in range(plan.size):
-        own.row[c], own.weight[c] = plan.parent[c], tracks.label[plan.parent[c]]
-    _heaviest_first(own.weight, plan.size, own.order)
-    keeper = -1
-    for c in range(plan.size):
-        i = own.row[own.order[c]]
+    rows, size, keeper = own.kept.parent, own.kept.size, -1
+    for c in range(size):
+        own.weight[c] = tracks.label[rows[c]]
+    _heaviest_first(own.weight, size, own.order)
+    for c in range(size):
+        i = rows[own.order[c]]
         if keeper >= 0 and tracks.label[i] == tracks.label[keeper]:
             i, other = (i, keeper) if tracks.weight[i] > tracks.weight[keeper] else (keeper, i)
             tracks.label[other] = new_label(work)
         keeper = i
 
-    for c in range(plan.size):
-        i = own.row[c]
-        if count + copies[i] > tracks.room:
+    for c in range(size):
+        if count + copies[rows[c]] > tracks.room:
             raise NoRoom("rows")
-        for _ in range(int(copies[i])):
-            plan.parent[count], plan.weight[count], count = i, tracks.weight[i], count + 1
+        for _ in range(int(copies[rows[c]])):
+            plan.parent[count], plan.weight[count], count = rows[c], tracks.weight[rows[c]], count + 1
     plan.size = count
     report(work)
     for c in range(1, count):
@@ -151,8 +151,8 @@ def _by_count(work: Work, own: Mixture) -> None:
         if count + tracks.weight[i] > tracks.room:
             raise NoRoom("rows")
         for taken in range(math.ceil(tracks.weight[i])):
-            own.row[count], own.weight[count], count = i, tracks.weight[i] - taken, count + 1
+            own.kept.parent[count], own.weight[count], count = i, tracks.weight[i] - taken, count + 1
     _heaviest_first(own.weight, count, own.order)
     fill(own.copies, tracks.size, 0.0)
     for c in range(int(np.rint(total))):
-        own.copies[own.row[own.order[c]]] += 1
+        own.copies[own.kept.parent[own.order[c]]] += 1

@@ -1,4 +1,4 @@
-"""All that depends on the model or its sizes: each is a pass over a table, WIDTH rows at a time."""
+"""All that depends on the model or its sizes: each is a pass over a table, a vector of rows at a time."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,18 +9,21 @@ from numba import types
 
 from trackeval.data import Array
 from trackeval.kernels.across import bits, first_of, largest_of
+from trackeval.kernels.algebra import dot
 from trackeval.kernels.arrays import Matrix, Vector, matrix, vector, view
-from trackeval.kernels.elementary import exp, wrap
+from trackeval.kernels.elementary import wrap
 from trackeval.kernels.gating import distance, factorise, innovation
-from trackeval.kernels.lanes import WIDTH, Lanes, inlined, maximum, minimum, pasted, spread, sqrt, where
+from trackeval.kernels.lanes import Lanes, inlined, maximum, minimum, pasted, spread, sqrt, where
 from trackeval.kernels.many.tables import Pairs, Plan, Points, Table, Work
 from trackeval.kernels.mixture import Bank, normalise, put_gaussian
 from trackeval.kernels.moments import log_of, mix, pda_update
 from trackeval.kernels.projection import Correction, Gate, blank_gate, project, widen
-from trackeval.kernels.rows import fetch, get_next_rows, prefetch_rows, put_rows, read, rows_from, write
+from trackeval.kernels.rows import get_next_rows, prefetch, put_rows, read, rows_from, width, write
 from trackeval.kernels.specialise import specialised, stage
 from trackeval.kernels.step import predict
-from trackeval.kernels.structs import Singles, park
+from trackeval.kernels.structs import Floats, Singles, park
+
+Kinds = tuple[types.Type, types.Type]  # of `Equations` and of their sigma points
 
 
 class Gaussian(NamedTuple):
@@ -32,7 +35,7 @@ class Gaussian(NamedTuple):
 def _get(table: Table, mode: int, first: int, g: Gaussian) -> None:
     """Past the last row the first repeats, so that a model is given only real states."""
     read(table.gaussians, mode * table.room + first, g)
-    if first + WIDTH > table.size:
+    if first + width() > table.size:
         there = rows_from(first) < table.size
         for i in range(len(g.x)):
             g.x[i] = where(there, g.x[i], first_of(g.x[i]))
@@ -69,11 +72,21 @@ def _combined(work: Work, table: Table, first: int, g: Gaussian) -> None:
         g.x[i] = wrap(g.x[i]) if work.angles[i] else g.x[i]
 
 
+@pasted
+def _parents(plan: Plan, c: int) -> tuple[Lanes, int]:
+    """Those of the new rows from c on; and the first of them if they are wanted as they lie, or else -1."""
+    first = plan.parent[max(c, 0)] & -width()
+    rows = plan.parent[c:] if c >= 0 else plan.parent[maximum(rows_from(c), 0.0)]
+    rows = where(rows_from(c) < plan.size, rows, rows_from(first))
+    return rows, first if bits(rows == rows_from(first)) + 1 == 1 << width() else -1
+
+
 @inlined
-def _parents(plan: Plan, first: int) -> Lanes:
-    """Past the last they go on in order, so that `fetch` may find them as they lie."""
-    rows = plan.parent[first:] if first >= 0 else plan.parent[maximum(rows_from(first), 0.0)]
-    return where(rows_from(first) < plan.size, rows, rows_from(first_of(rows)))
+def _fetch(column: Floats, plane: int, rows: Lanes, first: int, record: Any) -> None:
+    if first >= 0:
+        read(column, plane + first, record)
+    else:
+        read(column, plane + rows, record)
 
 
 @inlined
@@ -106,12 +119,12 @@ def _put_points(points: Points, first: int, z: Vector) -> None:
 
 
 @cache
-def predicting(n: int, equations: types.Type) -> Any:
+def predicting(lanes: int, n: int, equations: Kinds) -> Any:
     def predict_table(model: Any, work: Work, table: Table) -> None:
         """The modes are mixed as in the IMM."""
         (motions, points), g, F, modes = model[0], Gaussian(vector(n), matrix(n, n)), matrix(n, n), work.modes
         bank = _bank(work, g)
-        for first in range(0, table.size, WIDTH):
+        for first in range(0, table.size, width()):
             table.weight[first:] *= work.survival
             if modes > 1:
                 _get_modes(work, table, first, g)
@@ -125,37 +138,37 @@ def predicting(n: int, equations: types.Type) -> Any:
                 predict(motions, points, work.step, j, g.x, g.P, F)
                 write(table.gaussians, j * table.room + first, g)
 
-    return stage(predict_table, n, model=equations)
+    return stage(predict_table, lanes, n, model=types.Tuple(equations))
 
 
 @cache
-def loading(m: int) -> Any:
+def loading(lanes: int, m: int) -> Any:
     def load_scan(work: Work) -> None:
-        z, scan, size = vector(m), work.scan, 0
+        z, scan, size, work.scan.first[0] = vector(m), work.scan, 0, 0
         for run in range(work.runs):
             frame = ((work.first_run + run) * work.steps + work.step) * work.sensors + work.sensor
             low, high = work.bounds[frame], work.bounds[frame + 1]
-            for first in range(low, high, WIDTH):
-                if first + WIDTH <= work.detections:
+            for first in range(low, high, width()):
+                if first + width() <= work.detections:
                     get_next_rows(work.z, first, z)
                 else:
                     for a in range(m):
                         z[a] = work.z[minimum(rows_from(first), high - 1) * m + a]
                 _put_points(scan, size + first - low, z)
-                prefetch_rows(work.z, high + first - low, z)
+                prefetch(work.z + (high + 2 * (first - low)) * m, 2 * width() * m)  # of the next scan
             scan.first[run + 1] = size = size + high - low
-        scan.size = size
+        scan.size, scan.runs = size, work.runs
 
-    return stage(load_scan, m)
+    return stage(load_scan, lanes, m)
 
 
 @cache
-def projecting(n: int, m: int, equations: types.Type) -> Any:
+def projecting(lanes: int, n: int, m: int, equations: Kinds) -> Any:
     def project_table(model: Any, work: Work, table: Table, pairs: Pairs) -> None:
         (sensors, points), g, modes = model[0], Gaussian(vector(n), matrix(n, n)), work.modes
         gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
         low, high = work.measured[work.sensor], work.measured[work.sensor + 1]
-        for first in range(0, table.size, WIDTH):
+        for first in range(0, table.size, width()):
             for k in range(modes):
                 _get(table, k, first, g)
                 project(sensors, points, work.step, k, low, high, g.x, g.P, gate, correction)
@@ -166,19 +179,19 @@ def projecting(n: int, m: int, equations: types.Type) -> Any:
                 write(pairs.gates, modes * pairs.plane + first, widest)
             _box(widest, pairs, work.scan, first)
             finite = bits(abs(widest.peak[0]) < inf)
-            if finite + 1 != 1 << WIDTH:
-                for lane in range(min(WIDTH, table.size - first)):  # they gate nothing, and would die without a word
+            if finite + 1 != 1 << width():
+                for lane in range(min(width(), table.size - first)):  # they gate nothing, and would die without a word
                     work.out.failed[work.first_run + table.run[first + lane]] |= ~finite >> lane & 1
 
-    return stage(project_table, n, m, model=equations)
+    return stage(project_table, lanes, n, m, model=types.Tuple(equations))
 
 
 @cache
-def outlining(n: int) -> Any:
+def outlining(lanes: int, n: int) -> Any:
     def outline_table(work: Work, table: Table, pairs: Pairs, means: Points) -> None:
         """The gate of a row is its own Gaussian, and the points are the means."""
         g, gate = Gaussian(vector(n), matrix(n, n)), blank_gate(n)
-        for first in range(0, table.size, WIDTH):
+        for first in range(0, table.size, width()):
             _combined(work, table, first, g)
             factorise(g.P, gate.L)
             for i in range(n):
@@ -187,15 +200,15 @@ def outlining(n: int) -> Any:
             _box(gate, pairs, means, first)
             _put_points(means, first, g.x)
 
-    return stage(outline_table, n)
+    return stage(outline_table, lanes, n)
 
 
 @cache
-def fitting(m: int) -> Any:
+def fitting(lanes: int, m: int) -> Any:
     def fit_pairs(work: Work, table: Table, pairs: Pairs, points: Points) -> None:
         z, nu, gate, modes = vector(m), vector(m), blank_gate(m), pairs.modes
         logs, share = view(work.scratch.weight, 0.0), view(work.scratch.share, 0.0)
-        for p in range(0, pairs.size, WIDTH):
+        for p in range(0, pairs.size, width()):
             rows, columns, total, squared = pairs.row[p:], pairs.column[p:], spread(0.0), spread(0.0)
             for a in range(m):
                 z[a] = (points.z + a * points.room)[columns]
@@ -206,58 +219,64 @@ def fitting(m: int) -> Any:
                 if k < modes:
                     logs[k] = total = gate.peak[0] - 0.5 * squared
                     for a in range(m):
-                        pairs.innovations[(k * m + a) * pairs.room + p :] = nu[a]
+                        pairs.innovations[(k * m + a) * pairs.stride + p :] = nu[a]
             if modes > 1:
                 for k in range(modes):
                     logs[k] += log_of(table.probability[k * table.room + rows])
                 total = normalise(logs, range(modes), share)
                 for k in range(modes):
-                    pairs.shares[k * pairs.room + p :] = share[k]
-            pairs.log_likelihood[p:] = total = where(squared <= pairs.threshold, total, -inf)
-            pairs.likelihood[p:] = exp(total)
+                    pairs.shares[k * pairs.stride + p :] = share[k]
+            pairs.log_likelihood[p:] = where((squared <= pairs.threshold) & (squared < inf), total, -inf)
 
-    return stage(fit_pairs, m)
+    return stage(fit_pairs, lanes, m)
 
 
 @cache
-def updating(n: int, m: int) -> Any:
+def updating(lanes: int, n: int, m: int) -> Any:
     def update_rows(work: Work, source: Table, pairs: Pairs, target: Table) -> None:
         g, correction = Gaussian(vector(n), matrix(n, n)), Correction(matrix(n, m), matrix(n, n))
         plan, modes, hit, nu = work.plan, work.modes, view(work.scratch.hit, 0.0), view(work.scratch.nu, vector(m))
-        for c in range(0, plan.size, WIDTH):
-            rows, low, total = _parents(plan, c), plan.first[c:], spread(0.0)
+        for c in range(0, plan.size, width()):
+            (rows, first), low, total = _parents(plan, c), plan.first[c:], spread(0.0)
             size = where(low < 0, 0.0, 1.0) if plan.certain else plan.last[c:] - low
             size = where(rows_from(c) < plan.size, size, 0.0)
-            missed, most = 1 - size if plan.certain else plan.miss[c:], int(largest_of(size))
+            missed, most = (1 - size, 1) if plan.certain else (plan.miss[c:], int(largest_of(size)))
             for k in range(modes):
                 for j in range(most):
                     pair = where(size > j, low + j, 0.0)
                     chance = size if plan.certain else where(size > j, pairs.beta[pair], 0.0)
                     if modes > 1:
-                        chance = where(chance > 0, chance * (pairs.shares + k * pairs.room)[pair], 0.0)
+                        chance = where(chance > 0, chance * (pairs.shares + k * pairs.stride)[pair], 0.0)
                     hit[j] = chance
                     for a in range(m):
-                        nu[j, a] = where(chance > 0, (pairs.innovations + (k * m + a) * pairs.room)[pair], 0.0)
-                fetch(source.gaussians, k * source.room + rows, g)
-                fetch(pairs.corrections, k * pairs.plane + rows, correction)
+                        nu[j, a] = where(chance > 0, (pairs.innovations + (k * m + a) * pairs.stride)[pair], 0.0)
+                _fetch(source.gaussians, k * source.room, rows, first, g)
+                _fetch(pairs.corrections, k * pairs.plane, rows, first, correction)
                 miss = missed * source.probability[k * source.room + rows] if modes > 1 else missed
-                weight = pda_update(g.x, g.P, correction.P, correction.K, miss, most, hit, nu)
+                if plan.certain:
+                    weight = miss + hit[0]
+                    for i in range(n):
+                        g.x[i] += dot(correction.K[i], nu[0])
+                        for j in range(i + 1):
+                            g.P[i, j] = where(hit[0] > 0, correction.P[i, j], g.P[i, j])
+                else:
+                    weight = pda_update(g.x, g.P, correction.P, correction.K, miss, most, hit, nu)
                 write(target.gaussians, k * target.room + c, g)
                 target.probability[k * target.room + c :] = weight
                 total += weight
             for k in range(modes if modes > 1 else 0):
                 target.probability[k * target.room + c :] /= total
 
-    return stage(update_rows, n, m)
+    return stage(update_rows, lanes, n, m)
 
 
 @cache
-def merging(n: int) -> Any:
+def merging(lanes: int, n: int) -> Any:
     def merge_rows(work: Work, source: Table, target: Table) -> None:
         """In proportion to the members' weights, whose sum is the new row's. Each mode is merged apart."""
         g, plan = Gaussian(vector(n), matrix(n, n)), work.plan
         bank = _bank(work, g)
-        for c in range(0, plan.size, WIDTH):
+        for c in range(0, plan.size, width()):
             there = rows_from(c) < plan.size
             low = where(there, plan.starts[c:], 0.0)
             size = where(there, plan.starts[c + 1 :] - low, 1.0)
@@ -275,19 +294,19 @@ def merging(n: int) -> Any:
                 target.weight[c:] = whole
                 write(target.gaussians, k * target.room + c, g)
 
-    return stage(merge_rows, n)
+    return stage(merge_rows, lanes, n)
 
 
 @cache
-def taking(n: int) -> Any:
+def taking(lanes: int, n: int) -> Any:
     def take_rows(work: Work, source: Table, target: Table) -> None:
         """They are put after the rows that the target has."""
         g, held, plan = Gaussian(vector(n), matrix(n, n)), Gaussian(vector(n), matrix(n, n)), work.plan
-        for c in range(-(target.size % WIDTH), plan.size, WIDTH):
-            rows, new = _parents(plan, c), rows_from(c) >= 0
+        for c in range(-(target.size % width()), plan.size, width()):
+            (rows, first), new = _parents(plan, c), rows_from(c) >= 0
             for k in range(work.modes):
                 place = k * target.room + target.size + c
-                fetch(source.gaussians, k * source.room + rows, g)
+                _fetch(source.gaussians, k * source.room, rows, first, g)
                 if c < 0:
                     read(target.gaussians, place, held)
                     for i in range(n):
@@ -299,25 +318,28 @@ def taking(n: int) -> Any:
                     probability = source.probability[k * source.room + rows]
                     target.probability[place:] = where(new, probability, target.probability[place:])
 
-    return stage(take_rows, n)
+    return stage(take_rows, lanes, n)
 
 
 @cache
-def writing(n: int) -> Any:
+def writing(lanes: int, n: int) -> Any:
     def write_log(work: Work) -> None:
         """By now `run` holds each row's place in the output."""
         g, out, log = Gaussian(vector(n), matrix(n, n)), work.out, work.out.log
-        for first in range(0, log.size, WIDTH):
+        for first in range(0, log.size, width()):
             _combined(work, log, first, g)
             place = where(rows_from(first) < log.size, log.run[first:], log.run[first])
+            for row in range(first + 2 * width(), min(first + 3 * width(), log.size)):
+                prefetch(out.mean + log.run[row] * n, n)
+                prefetch(out.covariance + log.run[row] * n * n, n * n)
             put_rows(out.mean, place, g.x)
             put_rows(out.covariance, place, g.P)
 
-    return stage(write_log, n)
+    return stage(write_log, lanes, n)
 
 
 @cache
-def parking(equations: types.Type) -> Callable[..., None]:
+def parking(equations: Kinds) -> Callable[..., None]:
     def park_model(model: Any, room: Array) -> None:
         park(model, room)
 

@@ -6,13 +6,17 @@ model of Williams (2015): the first existence of a track is that of its detectio
 
 from sys import float_info
 
+from trackeval.kernels.elementary import exp
 from trackeval.kernels.lanes import WIDTH, inlined, routine
 from trackeval.kernels.many.search import find_pairs, sort_into_cells
 from trackeval.kernels.many.tables import NoRoom, Pairs, Plan, Table, Work
+from trackeval.kernels.ordering import counting_sort
 from trackeval.kernels.specialise import general
 from trackeval.kernels.structs import Floats, Integers, call
 
 _TINY = float_info.min
+_EFFORT = 2**17  # rows and detections, a few milliseconds' worth, after which Python may answer Ctrl-C
+_counting_sort = routine(counting_sort.py_func)
 
 
 @inlined
@@ -37,8 +41,7 @@ def choose(plan: Plan, weight: Floats, size: int, least: float) -> None:
     """Plans the rows that weigh more than `least`."""
     count, parent, kept = 0, plan.parent, plan.weight
     for i in range(size):
-        parent[count], kept[count] = i, weight[i]
-        count += weight[i] > least
+        parent[count], kept[count], count = i, weight[i], count + (weight[i] > least)
     plan.size = count
 
 
@@ -62,16 +65,16 @@ def take(work: Work, source: Table, target: Table) -> None:
 
 
 @routine
-def _update(work: Work, source: Table, pairs: Pairs, certain: bool) -> None:
+def _update(work: Work, source: Table, pairs: Pairs) -> None:
     _inherit(work.plan, source, work.spare, 0)
-    work.plan.certain, work.spare.size = certain, work.plan.size
+    work.spare.size = work.plan.size
     call(work.stages.update, work, source, pairs, work.spare)
 
 
 @general
-def update_tracks(work: Work, certain: bool) -> None:
-    """The planned rows take their place, after Kalman's update if `certain`, and else after PDA's."""
-    _update(work, work.tracks, work.gated, certain)
+def update_tracks(work: Work) -> None:
+    """The planned rows take their place."""
+    _update(work, work.tracks, work.gated)
     work.tracks, work.spare = work.spare, work.tracks
 
 
@@ -85,23 +88,13 @@ def keep_tracks(work: Work) -> None:
 
 @routine
 def _merge(work: Work, source: Table, groups: int, target: Table) -> None:
-    plan, count, total, most = work.plan, 0, 0, 0
-    group, ends, starts, member = plan.first, plan.last, plan.starts, plan.member
-    fill(ends, groups, 0)
-    for i in range(source.size):
-        ends[group[i]] += 1
-    for g in range(groups):  # a counting sort
-        size = ends[g]
-        starts[count] = ends[g] = total
-        count, total, most = count + (size > 0), total + size, max(most, size)
-    starts[count], plan.size, target.size = total, count, count
+    plan, most = work.plan, 0
+    parent, starts, member = plan.parent, plan.starts, plan.member
+    plan.size = target.size = _counting_sort(plan.first, source.size, groups, plan.last, member, starts)
+    for c in range(plan.size):
+        parent[c], most = member[starts[c]], max(most, starts[c + 1] - starts[c])
     if most > work.scratch.room:
         raise NoRoom("members")
-    for i in range(source.size):
-        member[ends[group[i]]] = i
-        ends[group[i]] += 1
-    for c in range(count):
-        plan.parent[c] = member[starts[c]]
     _inherit(plan, source, target, 0)
     call(work.stages.merge, work, source, target)
 
@@ -118,6 +111,8 @@ def _add_given(work: Work, kind: int, target: Table) -> None:
     plan, first, count = work.plan, work.kinds[kind], work.kinds[kind + 1] - work.kinds[kind]
     if count:
         plan.size = work.runs * count
+        if plan.size > target.room:
+            raise NoRoom("rows")
         for run in range(work.runs):
             for i in range(count):
                 plan.parent[run * count + i], plan.weight[run * count + i] = first + i, work.given.weight[first + i]
@@ -143,8 +138,10 @@ def predict(work: Work, newborn: Table) -> None:
 def _hold_against_scan(work: Work, table: Table, pairs: Pairs) -> None:
     pairs.threshold = work.threshold[work.sensor]
     call(work.stages.project, work.stages.sensors, work, table, pairs)
-    find_pairs(table, pairs, work.scan, False)
+    find_pairs(table, pairs, work.scan)
     call(work.stages.fit, work, table, pairs, work.scan)
+    for p in range(0, pairs.size, WIDTH):
+        pairs.likelihood[p:] = exp(pairs.log_likelihood[p:])
 
 
 @routine
@@ -165,7 +162,7 @@ def gate(work: Work) -> None:
     scan.across = work.measured[work.sensor]
     scan.along = min(scan.across + 1, work.measured[work.sensor + 1] - 1)
     call(work.stages.load, work)
-    sort_into_cells(scan, work.runs)
+    sort_into_cells(scan)
     _hold_against_scan(work, work.tracks, pairs)
     _hold_against_scan(work, work.undetected, work.unseen)
     expect(work, work.undetected, work.unseen)
@@ -186,8 +183,8 @@ def start(work: Work) -> None:
     for p in range(pairs.size):
         plan.parent[count], plan.first[count], plan.weight[count] = pairs.row[p], p, pairs.weight[p]
         count += (existence[pairs.column[p]] > work.delete) & (pairs.weight[p] > 0)
-    plan.size = count
-    _update(work, undetected, pairs, True)
+    plan.size, plan.certain = count, True
+    _update(work, undetected, pairs)
     for c in range(count):
         plan.first[c] = pairs.column[plan.first[c]]
     _merge(work, work.spare, work.scan.size, work.started)
@@ -205,11 +202,6 @@ def start(work: Work) -> None:
 
 
 @general
-def log_has_room(work: Work) -> bool:
-    return work.out.log.size + work.tracks.room <= work.out.log.room
-
-
-@general
 def report(work: Work) -> None:
     """The planned rows are the step's estimates. This ends the step."""
     log, counts = work.out.log, work.out.counts + work.first_run * work.steps + work.step
@@ -218,25 +210,52 @@ def report(work: Work) -> None:
     for row in range(log.size - work.plan.size, log.size):
         counts[runs[row] * steps] += 1
     work.step += 1
+    work.effort += work.tracks.size + work.undetected.size + work.scan.size + WIDTH
 
 
-@general
-def write(work: Work) -> None:
+@routine
+def _write(work: Work) -> None:
     """Empties the log into the output, run after run. Ids count from 0 in each, in the order of their first rows."""
     out, log, modes = work.out, work.out.log, work.modes
-    next_row, id_of, runs, labels = out.next_row, out.id_of, log.run, log.label
+    next_row, id_of, runs, labels, ids, size = out.next_row, out.id_of, log.run, log.label, out.id, out.size
     for run in range(work.runs):
-        next_row[run] = out.size
+        next_row[run], counts = size, out.counts + (work.first_run + run) * work.steps
         for step in range(out.steps, work.step):
-            out.size += out.counts[(work.first_run + run) * work.steps + step]
+            size += counts[step]
+    weight, logged = out.weight, log.weight
     for row in range(log.size):
         run, label = runs[row], labels[row]
         if id_of[label] < 0:
             id_of[label] = out.next_id[run]
             out.next_id[run] += 1
-        runs[row] = place = next_row[run]
-        next_row[run], out.id[place], out.weight[place] = place + 1, id_of[label], log.weight[row]
-        for k in range(modes):
-            out.probability[place * modes + k] = log.probability[k * log.room + row] if modes > 1 else 1.0
+        place = next_row[run]
+        ids[place], weight[place], runs[row], next_row[run] = id_of[label], logged[row], place, place + 1
+    for k in range(modes if modes > 1 else 0):
+        for row in range(log.size):
+            out.probability[runs[row] * modes + k] = log.probability[k * log.room + row]
     call(work.stages.write, work)
-    log.size, out.steps = 0, work.step
+    out.size, log.size, out.steps = size, 0, work.step
+
+
+@general
+def next_step(work: Work) -> bool:
+    """Goes on to the next runs once these have ended. False after the last, and whenever Python is needed."""
+    out = work.out
+    if work.effort > _EFFORT:
+        work.effort = 0
+        return False
+    if work.step == work.steps or out.log.size + work.tracks.room > out.log.room:
+        if work.step < work.steps and work.runs > 1:  # only the estimates of a single run need not wait
+            raise NoRoom("log")
+        if out.size + out.log.size > out.room or work.labels > out.labels:
+            return False
+        _write(work)
+    if work.step == work.steps:
+        for label in range(work.labels):
+            out.id_of[label] = -1
+        for run in range(work.runs):
+            out.next_id[run] = 0
+        work.step = out.steps = work.labels = work.tracks.size = work.undetected.size = 0
+        work.first_run += work.runs
+        work.runs = min(work.runs, work.all_runs - work.first_run)
+    return work.runs > 0

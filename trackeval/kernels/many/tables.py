@@ -24,6 +24,7 @@ class Points(Struct):
 
     size: int
     room: int
+    runs: int
     first: Integers  # (run + 1,)
     z: Floats  # at component * room + point; NaN in the components of the other sensors
     angles: Integers  # (component,) whether it wraps
@@ -31,10 +32,10 @@ class Points(Struct):
     along: int
     u: Singles  # those two, with angles within ±π
     v: Singles
-    # Where a run has many, they are sorted into a grid of cells.
-    axes: Floats  # for each run, where u begins and the cells to a unit of it; then the same for v
+    in_cells: int  # where a run has many, each is sorted into a grid. That keeps the order of a run that has few
+    axes: Floats  # for each run: where u begins, the cells to a unit of it and their number; then the same for v
     cell: Integers
-    cell_starts: Integers  # those of a run are from its first point on
+    cell_starts: Integers  # from the run's first point on, with two more for each run before it
     ordered: Integers  # the point in each place
     ordered_u: Singles
     ordered_v: Singles
@@ -45,8 +46,10 @@ class Pairs(Struct):
 
     size: int
     room: int
+    stride: int  # a vector more
     rows: int
     columns: int  # the points
+    earlier: int  # the points are the rows' own means, and each row is paired only with those before it
     threshold: float  # of the squared Mahalanobis distance
     modes: int
     plane: int
@@ -56,13 +59,15 @@ class Pairs(Struct):
     right: Singles
     bottom: Singles
     top: Singles
+    inside: Integers  # the search's notes: a bit for each point of a stride, and the first of their pairs
+    noted: Integers
     starts: Integers  # (row + 1,) of its pairs
     row: Integers
     column: Integers  # the point
     log_likelihood: Floats  # of the point, if it is the row's. Outside the gate it is -inf
     likelihood: Floats
-    innovations: Floats  # at (mode * m + component) * room + pair
-    shares: Floats  # at mode * room + pair: the probability of the mode, given the pair
+    innovations: Floats  # at (mode * m + component) * stride + pair
+    shares: Floats  # at mode * stride + pair: the probability of the mode, given the pair
     weight: Floats  # as its tracker weighs it
     beta: Floats  # the probability that the point is the row's
 
@@ -73,7 +78,7 @@ class Plan(Struct):
     size: int
     parent: Integers  # whose run and label it has
     weight: Floats
-    certain: int  # it is the source of the pair `first`, or missed if that is -1. Or else:
+    certain: int  # it is the source of the pair `first`, or missed if that is negative. Or else:
     first: Integers  # it is the source of one of the pairs from here up to `last`, by their `beta`
     last: Integers
     miss: Floats  # or is missed, with this probability
@@ -97,6 +102,7 @@ class Output(Struct):
     """The rows of `Tracks`. They wait in `log`, until it is known how many the runs before theirs have."""
 
     size: int
+    room: int
     log: Table
     steps: int  # that have been written, of the runs that are being followed
     counts: Integers  # (frame,)
@@ -104,6 +110,7 @@ class Output(Struct):
     failed: Integers  # (run,)
     next_row: Integers  # by run
     next_id: Integers
+    labels: int  # that there is room for
     id_of: Integers  # by label, or -1
     id: Integers
     mean: Floats
@@ -142,6 +149,7 @@ class Work(Struct):
     confirm: float
     delete: float
     least: float  # with no clutter, the share of a track's likelihood that is left to other sources
+    all_runs: int
     steps: int
     sensors: int
     measured: Integers  # (sensor + 1,) where its components begin
@@ -158,6 +166,7 @@ class Work(Struct):
     step: int
     sensor: int
     labels: int  # given so far
+    effort: int  # since the last return to Python
     tracks: Table
     undetected: Table  # the Poisson intensity of the targets that no track has
     spare: Table

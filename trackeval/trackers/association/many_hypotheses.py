@@ -38,7 +38,7 @@ class ManyHypotheses:
     def advance(self) -> None:
         """As `loop.follow`."""
         work = self.work
-        while work.step < work.steps and steps.log_has_room(work):
+        while steps.next_step(work):
             steps.predict(work, work.undetected)
             if work.step == 0:
                 self.hypotheses = Hypotheses.certain(np.arange(work.tracks.size))
@@ -79,8 +79,9 @@ class ManyHypotheses:
         used = np.bincount(hypotheses.leaf, minlength=len(row)) > 0
         old = np.flatnonzero(used[: leaves + pairs])
         self._plan(row[old], existence[old])
-        work.plan.first[: len(old)], work.free[:detections] = np.maximum(old - leaves, -1), used[leaves + pairs :]
-        steps.update_tracks(work, True)
+        work.plan.first[: len(old)], work.free[:detections] = old - leaves, used[leaves + pairs :]
+        work.plan.certain = True
+        steps.update_tracks(work)
         steps.start(work)
         self.hypotheses, self.detections = hypotheses.renumbered(np.cumsum(used) - 1), self.detections + detections
         earlier = np.column_stack([self.history, np.full(self.rules.depth, -1)]).take(row[used], axis=1)

@@ -5,13 +5,12 @@ from math import lgamma, log
 import numpy as np
 
 from trackeval.data import Array, Estimates, Scans, runs_first
-from trackeval.kernels.arrays import aligned
-from trackeval.kernels.lanes import WIDTH
 from trackeval.kernels.mixture import Bank, bank_space
 from trackeval.kernels.one_target import STRIDE, Rules, Space, one_target
 from trackeval.kernels.projection import record_sizes
 from trackeval.kernels.reductions import Reduction
 from trackeval.models.model import Model
+from trackeval.trackers.association.layout import width_for
 from trackeval.trackers.association.rules import Association
 from trackeval.trackers.compiled import by_run, points_of
 from trackeval.trackers.protocol import Design
@@ -24,12 +23,14 @@ def follow_one(model: Model, design: Design, association: Association, scans: Sc
     out = by_run(((scans.steps, n), (scans.steps, n, n), (scans.steps, modes)), len(scans))
     points = points_of(design, model)
     with model.tabulated[0].in_use() as motions, model.tabulated[1].in_use() as sensors:
-        kernel = one_target(n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians")
+        kernel = one_target(
+            width_for(model), n, m, motions.compiled_in, sensors.compiled_in, "sigma points" if points else "Jacobians"
+        )
         kernel(rules, motions, sensors, points, *_space(model, len(rules.chance), scans), *out)
 
     # A NaN never leaves a recursion, so the last step tells.
     failed = ~np.isfinite(out[0][-1].sum(axis=0) + out[1][-1].sum(axis=(0, 1)))
-    for array in out:
+    for array in out if failed.any() else ():
         array[..., failed] = np.nan
     mean, covariance, probabilities = map(runs_first, out)
     return Estimates(mean, covariance, probabilities, model.state, model.modes), failed
@@ -58,11 +59,12 @@ def _rules(model: Model, reduction: Reduction, association: Association) -> Rule
 
 def _space(model: Model, components: int, scans: Scans) -> tuple[Space, Bank]:
     n, m, bounds = len(model.state), len(model.measured), scans.bounds(len(model.detectors))
-    banks = bank_space(3, components, n)
+    width = width_for(model)
+    banks = bank_space(3, components, n, width)
     banks.weight[0, : len(model.modes)] = model.prior_modes[:, None]
     banks.mean[0], banks.covariance[0] = model.prior_mean[..., None], model.prior_covariance[..., None]
     z = scans.z if len(scans.z) >= STRIDE else np.vstack([scans.z, np.zeros((STRIDE, m))])
     room, (gate, correction) = int(np.diff(bounds).max(initial=0)) + 1, record_sizes(n, m)
     sizes = {"gates": gate, "corrections": correction, "hit": room, "nu": room * m}
-    lanes = {name: aligned(components, size, WIDTH) for name, size in sizes.items()}
-    return Space(WIDTH * max(room, m) + room, bounds=bounds, detections=len(z), z=z, room=room, **lanes), banks
+    lanes = {name: components * size * width for name, size in sizes.items()}
+    return Space(width * max(room, m) + room, bounds=bounds, detections=len(z), z=z, room=room, **lanes), banks

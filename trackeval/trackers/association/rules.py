@@ -1,6 +1,7 @@
 """What sets one tracker in clutter apart from another, whatever back end runs it."""
 
 from dataclasses import dataclass
+from functools import cache
 from math import inf, tau
 
 import numpy as np
@@ -30,9 +31,7 @@ class Association:
 
     def threshold(self, size: int) -> float:
         """Of the squared Mahalanobis distance, for a measurement of that size."""
-        from scipy.special import chdtri
-
-        return inf if self.gate == 1 else float(chdtri(size, 1 - self.gate))
+        return _chi_square(size, self.gate)
 
     def missing(self, detector: Detector) -> float:
         """The probability that a target gives no detection in its gate."""
@@ -50,6 +49,13 @@ class Association:
             return f"a cluster had over {self.exact} tracks and detections, and was approximated. Raise `exact`"
         who, what = ("it", "components") if self.method == "gmphd" else ("a cluster", "hypotheses")
         return f"{who} had more than {self.most:,} {what}, and kept the heaviest. Raise `{what}`"
+
+
+@cache
+def _chi_square(size: int, probability: float) -> float:
+    from scipy.special import chdtri
+
+    return inf if probability == 1 else float(chdtri(size, 1 - probability))
 
 
 def faintest_start(model: Model) -> float:
