@@ -12,8 +12,10 @@ import argparse
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 from time import process_time
+from timeit import repeat
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -115,6 +117,19 @@ def beside_peers(python):
         row(method, peer, f"{1e6 * seconds:.3f}", f"{1e6 * theirs:,.2f}", f"{theirs / seconds:,.1f}", f"{gap:.0e}")
 
 
+def floors():
+    """What any tracker that writes out every scan must do, with no search and no association."""
+    heading("µs a scan", "Targets", "Kalman filters on their own detections", "Reading the scans")
+    document = workload("pda")[0].document()
+    clear = trackeval.load_scenario(document | {"sensor": {"model": "position", "sigma": 2.0}})
+    kalman = resolve(clear, "kf").with_diagnostics(False)
+    for method, targets, runs in (("pda", 1, 400), ("gnn", 10, 125)):
+        own = trackeval.simulate(clear, targets * runs).measurements
+        jobs = partial(kalman.track, own, 0), trackeval.simulate(workload(method)[0], runs).scans.z.max
+        times = (min(repeat(job, timer=process_time, number=1, repeat=100)) for job in jobs)
+        row(targets, *(f"{1e6 * each / runs / STEPS:.3f}" for each in times))
+
+
 def growth():
     heading("µs a scan as the scene grows", "Tracker", "10 targets", "100", "1,000", "100 over 10", "1,000 over 100")
     cases = [(method, False) for method in ("pda", "gnn", "jpda", "gmphd", "pmbm", "tomht")]
@@ -144,11 +159,13 @@ def studies():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", help="the Python of an environment with the other libraries")
-    parser.add_argument("--only", choices=["peers", "growth", "studies"])
+    parser.add_argument("--only", choices=["peers", "floors", "growth", "studies"])
     options = parser.parse_args()
     threadpool_limits(1)
     if options.peers and options.only in (None, "peers"):
         beside_peers(options.peers)
+    if options.only in (None, "floors"):
+        floors()
     if options.only in (None, "growth"):
         growth()
     if options.only in (None, "studies"):

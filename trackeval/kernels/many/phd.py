@@ -24,6 +24,7 @@ from trackeval.kernels.rows import rows_from
 from trackeval.kernels.structs import Floats, Integers, Struct, call
 
 _LARGEST = 0x7FEF_FFFF_FFFF_FFFF  # the bits of the largest float
+_PAST_ALL = 2.0**32  # rows
 
 
 class Mixture(Struct):
@@ -79,7 +80,7 @@ def _update(work: Work, own: Mixture) -> None:
     choose(own.kept, weight, tracks.size + pairs.size, work.delete)
     _heaviest_first(own.kept.weight, own.kept.size, own.order)
     plan.size, plan.certain = own.kept.size, True
-    for c in range(0, plan.size, WIDTH):
+    for c in range(0, plan.size, WIDTH):  # `weight` has the misses, and then the pairs
         each = own.kept.parent[where(rows_from(c) < plan.size, own.order[c:], 0.0)]
         plan.first[c:], plan.weight[c:] = each - tracks.size, weight[each]
         plan.parent[c:] = where(each < tracks.size, each, pairs.row[maximum(each - tracks.size, 0.0)])
@@ -101,7 +102,7 @@ def _merge(work: Work, own: Mixture) -> None:
     row, column, pair = near.row, near.column, own.kept.parent
     for c in range(own.kept.size):
         i, j = row[pair[c]], column[pair[c]]
-        first = j + (j - leader[j]) * 2.0**32  # if j leads. In floats, since the compiler would branch on integers
+        first = j + (j - leader[j]) * _PAST_ALL  # j, if it leads. The compiler would branch on whole numbers
         leader[i] = first if first < leader[i] else leader[i]
     for i in range(0, tracks.size, WIDTH):
         work.plan.first[i:] = leader[i:]

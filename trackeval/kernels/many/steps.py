@@ -117,11 +117,9 @@ def _add_given(work: Work, kind: int, target: Table) -> None:
             for i in range(count):
                 plan.parent[run * count + i], plan.weight[run * count + i] = first + i, work.given.weight[first + i]
         take(work, work.given, target)
+        added = target.size - plan.size
         for c in range(plan.size):
-            target.run[target.size - plan.size + c], target.label[target.size - plan.size + c] = (
-                c // count,
-                new_label(work),
-            )
+            target.run[added + c], target.label[added + c] = c // count, new_label(work)
 
 
 @general
@@ -168,7 +166,7 @@ def gate(work: Work) -> None:
     expect(work, work.undetected, work.unseen)
     for j in range(0, scan.size, WIDTH):
         density[j:] = (clutter or _TINY) + work.expected[j:]
-    for p in range(0 if clutter else pairs.size):
+    for p in range(0 if clutter else pairs.size):  # so that no ratio is infinite
         density[pairs.column[p]] = max(density[pairs.column[p]], work.least * pairs.likelihood[p])
 
 
@@ -185,6 +183,7 @@ def start(work: Work) -> None:
         count += (existence[pairs.column[p]] > work.delete) & (pairs.weight[p] > 0)
     plan.size, plan.certain = count, True
     _update(work, undetected, pairs)
+    # The terms that one detection has updated become one track.
     for c in range(count):
         plan.first[c] = pairs.column[plan.first[c]]
     _merge(work, work.spare, work.scan.size, work.started)
@@ -193,7 +192,7 @@ def start(work: Work) -> None:
         work.started.label[c] = new_label(work)
     take(work, work.started, work.tracks)
 
-    for i in range(0, undetected.size, WIDTH):
+    for i in range(0, undetected.size, WIDTH):  # what is left of them is what the sensor missed
         undetected.weight[i:] *= work.missing[work.sensor]
     choose(plan, undetected.weight, undetected.size, work.delete)
     work.spare.size = 0

@@ -27,7 +27,9 @@ from trackeval.trackers.protocol import Design
 _TOGETHER = {"gnn": 512, "jpda": 512, "gmphd": 0, "pmbm": 2**15, "tomht": 2**15}
 _FRAMES_TOGETHER = 2**16  # whose estimates wait for the last step
 # The first room is generous, since memory that is never touched costs nothing.
-_GROWTH, _FIRST_MEMBERS, _FIRST_SUMS, _MOST_FIRST_LOG = 4, 256, 2**15, 2**21
+_ROWS_EACH, _PAIRS_EACH = 8, 16  # for each of those detections and targets
+_FIRST_MEMBERS, _FIRST_SUMS, _MOST_FIRST_LOG = 256, 2**15, 2**21
+_GROWTH = 4
 
 
 def follow_many(model: Model, design: Design, rules: Association, scans: Scans) -> tuple[Tracks, Array]:
@@ -59,8 +61,9 @@ def _first_room(model: Model, method: str, scans: Scans, detections: int) -> tup
     in_a_scan = max(detections + len(model.targets.known.mean) + len(model.targets.rate), 2)
     fitting = min(_TOGETHER[method] // in_a_scan, _FRAMES_TOGETHER // scans.steps, len(scans))
     together = max(fitting, 1)
-    rows, waiting = _GROWTH * together * in_a_scan, together * in_a_scan * (scans.steps if together > 1 else 1)
-    return together, Room(detections, rows, _GROWTH * rows, _FIRST_MEMBERS, _FIRST_SUMS, min(waiting, _MOST_FIRST_LOG))
+    in_all = together * in_a_scan
+    log = min(in_all * scans.steps, _MOST_FIRST_LOG) if together > 1 else in_all
+    return together, Room(detections, _ROWS_EACH * in_all, _PAIRS_EACH * in_all, _FIRST_MEMBERS, _FIRST_SUMS, log)
 
 
 def _more(room: Room, what: str) -> Room:

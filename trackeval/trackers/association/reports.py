@@ -9,6 +9,7 @@ from trackeval.models.model import Model
 from trackeval.trackers.association.rules import Association
 
 _MARGIN = 1.2  # the frames to come are given room for this many times the estimates of those so far
+_MOST_AHEAD = 2**20  # rows, or as many as there are, since the first frames may be unlike the rest
 
 
 class Reports:
@@ -34,7 +35,7 @@ class Reports:
             out.labels = len(out.id_of)
         if needed > out.room and (work.step == work.steps or work.runs == 1):
             done = (work.first_run + work.runs * work.step / self._steps) / self._runs
-            out.room = needed + int(_MARGIN * needed * (1 / done - 1))
+            out.room = needed + min(int(_MARGIN * needed * (1 / done - 1)), max(needed, _MOST_AHEAD))
             for name, shape in self._shapes.items():
                 new = np.empty(out.room, int) if name == "id" else aligned(out.room, *shape)
                 new[: out.size] = getattr(out, name)[: out.size]
