@@ -24,7 +24,7 @@ from trackeval.trackers.protocol import Design
 
 # The most detections and given targets in a scan of the runs that are followed together. GM-PHD takes one run at a
 # time. PMBM and the MHT call NumPy many times a step, which only a large number repays.
-_TOGETHER = {"gnn": 512, "jpda": 512, "gmphd": 0, "pmbm": 2**15, "tomht": 2**15}
+_TOGETHER = {"gnn": 512, "jpda": 512, "gmphd": 0, "pmbm": 2**12, "tomht": 2**12}
 _FRAMES_TOGETHER = 2**16  # whose estimates wait for the last step
 # The first room is generous, since memory that is never touched costs nothing.
 _ROWS_EACH, _PAIRS_EACH = 8, 16  # for each of those detections and targets
