@@ -135,7 +135,7 @@ def growth():
     cases = [(method, False) for method in ("pda", "gnn", "jpda", "gmphd", "pmbm", "tomht")]
     for method, apart in [*cases, ("gmphd", True)]:
         # Side by side, a birth also gates the clutter of the squares around its own. Apart, only the size changes:
-        # each square has the same work, and a block has as many squares, so that it fits the cache as well.
+        # each square has the same work.
         blocks = (1, None), (10, 12 if apart else 25), (100, 1)
         times = [ours(method, size, runs, apart)[0] for size, runs in blocks]
         row(

@@ -23,13 +23,13 @@ CROWD = {"targets": {"survival": 0.95, "births": [{"rate": 0.5, "initial": 3}] *
 )
 def test_between_guards_and_short_of_room(tracker, runs, steps, rate, poison, at_end, monkeypatch):
     one = tracker == "imm-pda"
-    scenario = scene(rate=rate, steps=steps, **TWO_MODES) if one else many(rate=rate, steps=steps, **TWO_MODES, **CROWD)
+    scenario = scene(rate=rate, steps=steps, **TWO_MODES) if one else many(0.3, rate, steps=steps, **TWO_MODES, **CROWD)
     scans = trackeval.simulate(scenario, runs).given
     right = trackeval.track(scenario, scans, tracker)
     guard(monkeypatch, poison, at_end)
     asked = cramp(monkeypatch)
     found = trackeval.track(scenario, scans, tracker)
-    assert len(right.mean) and (one or "pairs" in asked)
+    assert len(right.mean) and (one or "pairs" in asked) and (one or rate > 100 or "rows" in asked)
     np.testing.assert_equal(vars(found), vars(right))
 
 
