@@ -153,6 +153,24 @@ def expect(work: Work, table: Table, pairs: Pairs) -> None:
         expected[column[p]] += weight[p]
 
 
+@routine
+def _add_faint_clutter(work: Work, pairs: Pairs, density: Floats) -> None:
+    """So that no ratio is infinite. It is the same at all the detections of a cluster, and so favours none."""
+    peak, column, likelihood, rising = work.free, pairs.column, pairs.likelihood, True
+    fill(peak, pairs.columns, 0.0)
+    while rising:  # to the largest likelihood in each one's cluster
+        rising = False
+        for i in range(pairs.rows):
+            own, top = range(pairs.starts[i], pairs.starts[i + 1]), 0.0
+            for p in own:
+                top = max(top, likelihood[p], peak[column[p]]) if likelihood[p] > 0 else top
+            for p in own:
+                if likelihood[p] > 0 and peak[column[p]] < top:
+                    peak[column[p]], rising = top, True
+    for j in range(pairs.columns):
+        density[j] = max(density[j], work.least * peak[j])
+
+
 @general
 def gate(work: Work) -> None:
     """Holds the tracks and the undetected against the sensor's scan."""
@@ -166,8 +184,8 @@ def gate(work: Work) -> None:
     expect(work, work.undetected, work.unseen)
     for j in range(0, scan.size, WIDTH):
         density[j:] = (clutter or _TINY) + work.expected[j:]
-    for p in range(0 if clutter else pairs.size):  # so that no ratio is infinite
-        density[pairs.column[p]] = max(density[pairs.column[p]], work.least * pairs.likelihood[p])
+    if not clutter:
+        _add_faint_clutter(work, pairs, density)
 
 
 @general

@@ -148,7 +148,7 @@ class Work(Struct):
     kinds: Integers
     confirm: float
     delete: float
-    least: float  # with no clutter, the share of a track's likelihood that is left to other sources
+    least: float  # with no clutter, the share of a cluster's largest likelihood that is left to other sources
     all_runs: int
     steps: int
     sensors: int

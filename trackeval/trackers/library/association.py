@@ -72,6 +72,17 @@ class _Given:
         return self.by_track[track]
 
 
+def _faint_clutter(gates: list[dict[int, Candidate]], detections: int) -> Array:
+    """In place of none: the same at all the detections that are joined by shared gates."""
+    likelihood = np.zeros((len(gates), detections))
+    for row, gate in zip(likelihood, gates, strict=True):
+        row[list(gate)] = np.exp([each.log_likelihood for each in gate.values()])
+    _, cluster = connected_components((likelihood > 0).T @ (likelihood > 0))
+    peak = np.zeros(detections)
+    np.maximum.at(peak, cluster, likelihood.max(axis=0, initial=0))
+    return LEAST * peak[cluster] + np.finfo(float).tiny
+
+
 def _merged(terms: Sequence[Term]) -> Term:
     labels, weights, means, covariances = zip(*terms, strict=True)
     mean, covariance = gm_reduce_single(StateVectors(np.transpose(means)), np.dstack(covariances), np.array(weights))
@@ -147,9 +158,7 @@ class _Run:
             for j, each in self.gated(term, detections).items():
                 starts[j].append(self.updated(term, each, pd * term.weight * np.exp(each.log_likelihood)))
         new = np.array([sum(each.weight for each in terms) for terms in starts])
-        density = sensor.density + new
-        for j, each in (item for gate in gates for item in gate.items()) if not sensor.density else ():
-            density[j] = max(density[j], LEAST * np.exp(each.log_likelihood) + np.finfo(float).tiny)
+        density = sensor.density + new if sensor.density else np.maximum(new, _faint_clutter(gates, len(detections)))
         ratios = [{j: pd * np.exp(each.log_likelihood) / density[j] for j, each in gate.items()} for gate in gates]
 
         free = np.ones(len(detections))
