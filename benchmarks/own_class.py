@@ -51,7 +51,7 @@ def seconds(work, *arguments):
 
 if __name__ == "__main__":
     heading("A Kalman filter as a Python class, on Example 5", "Steps in a run", "Bare, µs a step", "Ours over bare")
-    for steps in (20, 100, 2000):
+    for steps in (20, 50, 200, 2000):
         scenario = trackeval.load_scenario("example5", steps=steps)
         z, ours = trackeval.simulate(scenario, 32_000 // steps).measurements, resolve(scenario, Kalman)
         ours.track(z[:1], 0)

@@ -84,7 +84,7 @@ def test_no_clutter_is_the_limit_of_very_little(name, tracks):
     """There are more detections than tracks, and nothing else explains any. A nearer one is still the likelier."""
     known = [{"mean": [4.0 * i, 0, 0, 0], "variances": [1 + i, 0.01, 1 + i, 0.01]} for i in range(tracks)]
     z = np.random.default_rng(3).uniform([-2, -2], [4 * tracks - 2, 2], (8 * (tracks + 2), 2))
-    scans = trackeval.Scans.of_rows(8, 1, np.arange(8).repeat(tracks + 2), z)
+    scans = trackeval.Scans.of_rows(8, 2, 2 * np.arange(8).repeat(tracks + 2), z)  # each then has an empty scan
     scenarios = (many(0.9, rate, targets={"survival": 1, "known": known}) for rate in (0, 1e-6))
     found, right = (trackeval.track(each, scans, name) for each in scenarios)
     np.testing.assert_allclose(found.mean, right.mean, atol=1e-5)
