@@ -141,6 +141,7 @@ class TrackerModel:
         self.modes = tuple(Mode(self, index) for index in range(len(model.modes)))
         self.constants = dict(model.motions[0].context.constants)
         self._now: Step | None = None
+        self._varies = any(each.varies for each in (*model.motions, *model.sensors))
         self._seed, self._runs = 0, range(1)
         self._generators: list[np.random.Generator] = []
         self._shared = {"residual", "angles", "measured_angles"}
@@ -195,7 +196,7 @@ class TrackerModel:
 
     def following(self, steps: Iterator[T]) -> Iterator[T]:
         """While they are gone through, a model that changes with time answers for the step at hand."""
-        if not any(each.varies for each in (*self._model.motions, *self._model.sensors)):
+        if not self._varies:
             return steps
         return (step for self._now, step in zip(self._model.clock.each(), steps, strict=True))
 
