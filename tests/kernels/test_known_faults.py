@@ -182,3 +182,15 @@ def test_one_point_start_converts_range_and_bearing():
     found = trackeval.track(scenario, [[[1000, np.pi / 2]]], "imm")
     np.testing.assert_allclose(found.mean[0, 0], [0, 7, 1000, 0, 0], atol=1e-9)
     np.testing.assert_allclose(np.diag(found.covariance[0, 0]), [9, 4, 100, 4, 1e-4])
+
+
+@pytest.mark.parametrize("filter", ["kf-move", "imm", "gpb1", "gpb2", "mht4", "rbpf8", "imm@filterpy"])
+def test_a_miss_has_no_likelihood_and_is_no_measurement_in_the_bic(filter):
+    scenario = trackeval.load_scenario("example5", steps=30).document()
+    scenario["sensor"]["detection"] = 0.5
+    z = trackeval.simulate(scenario, 8).measurements
+    missed = np.isnan(z[..., 0])
+    assert not trackeval.track(scenario, z, filter, diagnostics=True).log_likelihood[missed].any()
+    result = trackeval.compare(scenario, {"a": filter}, 8, information=False, cross_check=False, optimum=False)
+    log, aic, bic = (result.measure("a", name).value for name in ("log_likelihood", "aic", "bic"))
+    assert (bic + 2 * log) / (aic + 2 * log) == pytest.approx(np.log((~missed).sum()) / 2, rel=1e-9)

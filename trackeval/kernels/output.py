@@ -43,7 +43,10 @@ def store_diagnostics(
     """The innovation nu is stored whitened by its covariance S."""
     m = len(z)
     L, reciprocal = matrix(m, m), vector(m)
-    store(out.log_likelihood, (step, run), log_likelihood)
+    seen = z[0] == z[0]
+    for a in range(1, m):
+        seen = seen | (z[a] == z[a])
+    store(out.log_likelihood, (step, run), where(seen, log_likelihood, 0.0))  # at a miss, not even rounding
     cholesky(S, L, reciprocal)
     solve_lower(L, reciprocal, nu)
     for a in range(m):
