@@ -113,6 +113,15 @@ def test_a_mode_that_cannot_occur_does_not_widen_the_gate(family, place):
     np.testing.assert_allclose(trackeval.track(both, scans, family).mean, right.mean, atol=1e-9)
 
 
+@pytest.mark.parametrize("tracker", ["nn", "pda", "pda@stonesoup"])
+def test_a_sensor_without_clutter_brings_a_lost_target_back(tracker):
+    clean = {"model": "position", "sigma": 1.0, "detection": 0.5}
+    sensors = [clean | {"clutter": {"rate": 3, "region": [[-20, 20]] * 2}}, clean]
+    scenario = scene(modes=[STILL], sensors=sensors, prior={"variances": [3, 1, 3, 1]})
+    scans = trackeval.Scans.of_rows(1, 1, [0], [[-20, 0, 20, 0]], [0, 0, 1, 1])
+    np.testing.assert_allclose(trackeval.track(scenario, scans, tracker).mean[0, 0], [15, 0, 0, 0])
+
+
 def test_nearest_neighbour_takes_the_nearest_in_the_gate():
     scenario = scene(modes=[STILL], prior={"variances": [3, 1, 3, 1]})
     found = trackeval.track(scenario, scans_of([[[4, 0], [0, -2], [3, 3]], [[30, 0]], []]), "nn")

@@ -46,11 +46,11 @@ def _rules(model: Model, reduction: Reduction, association: Association) -> Rule
 
     thresholds, log_miss, nearest = [], [], association.method == "nn"
     for detector in model.detectors:
-        m = detector.rows.stop - detector.rows.start
-        thresholds.append(association.threshold(m))
+        m, own = detector.rows.stop - detector.rows.start, association.for_sensor(detector, model)
+        thresholds.append(own.threshold(m))
         log_volume = m / 2 * log(thresholds[-1] / 2) - lgamma(m / 2 + 1)
         log_density = np.log(detector.density) if association.parametric else -log_volume
-        log_miss.append(log_density + np.log(association.missing(detector) / detector.detection))
+        log_miss.append(log_density + np.log(own.missing(detector) / detector.detection))
     rows = np.array([0, *(detector.rows.stop for detector in model.detectors)])
     by_sensor = rows, np.array(thresholds), np.full(len(log_miss), -np.inf) if nearest else np.array(log_miss)
     blend = np.column_stack([blend, np.ones(len(blend))])

@@ -1,6 +1,6 @@
 """What sets one tracker in clutter apart from another, whatever back end runs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import inf, tau
 
@@ -28,6 +28,11 @@ class Association:
     most: int = 0  # components of GM-PHD, or hypotheses in a cluster
     prune: float = 0.0  # a hypothesis is dropped below this share of the best one's weight
     depth: int = 0  # the scans after which the MHT decides, or the detections after which PMBM merges
+
+    def for_sensor(self, detector: Detector, model: Model) -> "Association":
+        """Beside sensors in clutter, one with none sees only the one target, and a gate could only turn that away."""
+        sure = self.method in ONE_TARGET and not detector.density and any(each.density for each in model.detectors)
+        return replace(self, gate=1.0) if sure else self
 
     def threshold(self, size: int) -> float:
         """Of the squared Mahalanobis distance, for a measurement of that size."""

@@ -122,7 +122,7 @@ class _Run:
             return {}
         state = GaussianStatePrediction(term.mean, term.covariance, timestamp=_NOW)
         found = self.gate.hypothesise(state, detections, _NOW)
-        miss = next(each for each in found if not each).probability.log_value - np.log(2 - self.rules.gate)
+        miss = next(each for each in found if not each).probability.log_value - np.log(2 - self.gate.prob_gate)
         return {
             detections.index(each.measurement): Candidate(each, each.probability.log_value - miss)
             for each in found
@@ -134,6 +134,7 @@ class _Run:
         return Term(term.label, weight, np.ravel(state.state_vector).astype(float), np.asarray(state.covar, float))
 
     def update(self, detections: list[Any], sensor: Detector) -> None:
+        self.gate.prob_gate = self.rules.for_sensor(sensor, self.model).gate
         gates = [self.gated(track, detections) for track in self.tracks]
         if self.rules.method == "pda":
             self.tracks = [self.pda(self.tracks[0], gates[0], sensor)]
