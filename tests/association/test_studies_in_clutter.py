@@ -50,6 +50,16 @@ def test_stone_soup_gives_the_same_tracks(tracker):
     assert_same_tracks(ours, theirs)
 
 
+@pytest.mark.parametrize("family", ["kf-pda", "gnn", "jpda", "gmphd"])
+def test_the_cross_check_bears_likelihoods_that_underflow(family):
+    sensor = {"model": "position", "sigma": 1, "clutter": {"rate": 2, "region": [[-500, 500]] * 2}}
+    one = family == "kf-pda"
+    keys = {"family": "kf", "association": "pda"} if one else {"family": family}
+    scenario = (scene if one else many)(sensor=sensor, steps=4)
+    (check,) = trackeval.compare(scenario, [keys | {"gate": 1}], 2, rate=False, workers=1).record.cross_checks
+    assert check.disagreement < 1e-8
+
+
 def test_the_cross_check_covers_two_sensors_and_bearings():
     camera = {"model": "position", "sigma": 1, "detection": 0.6, "clutter": {"rate": 1, "region": SQUARE}}
     checks = trackeval.compare(many(sensors=[RADAR, camera], steps=4), BUILT_IN, 2, workers=1).record.cross_checks

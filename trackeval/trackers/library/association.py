@@ -95,7 +95,8 @@ class _Run:
         self.kalman, self.updater = Extended(Design(Reduction.MIX), len(model.state)), ExtendedKalmanUpdater(None)
         self.updater.use_joseph_cov = True
         # With these odds, a detection's weight over a miss's is its likelihood, but for a known factor.
-        self.gate = PDAHypothesiser(_Given(), self.updater, 1.0, prob_detect=0.5, prob_gate=rules.gate)
+        self.gate = PDAHypothesiser(_Given(), self.updater, 1.0, prob_detect=Probability(0.5), prob_gate=rules.gate)
+        self.gate.normalise = False  # that, or a plain number above, would leave logarithms and underflow
         prior = Gaussians(model.prior_mean[None], model.prior_covariance[None])
         self.tracks = self.terms(model.targets.known if model.targets else prior, 1.0)
         self.undetected: list[Term] = []
