@@ -85,6 +85,13 @@ def test_empty_scans_give_no_tracks(tracker, rate):
     assert not len(found.mean) and not found.failures
 
 
+@pytest.mark.parametrize("tracker", BUILT_IN)
+def test_a_rare_birth_is_found(tracker):
+    scans = scans_of([[[0, 0]]] * 12)
+    found = trackeval.track(many(targets={"births": [{"rate": 1e-8}]}), scans, tracker)
+    assert np.diff(found.offsets)[-1] == 1
+
+
 def test_the_workers_change_nothing():
     filters = [*BUILT_IN, EXAMPLES / "gnn_class.py:GNN"]
     for chosen, runs in ((filters[:-1], 260), (filters[-2:], 60)):

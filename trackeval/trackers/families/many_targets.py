@@ -24,7 +24,7 @@ class ManyTargetsSpec(GaussianFilter):
     parameters: ClassVar[tuple[str, ...]] = (*GaussianFilter.parameters, "gate", "confirm", "delete")
     words: ClassVar[dict[str, str]] = {}  # for `settings`, by the field of `Association`
     one_mode: ClassVar[bool] = False
-    faintest: ClassVar[float] = 1e-4  # the default of `delete`, unless tracks start fainter
+    faintest: ClassVar[float] = 1e-4  # the default of `delete` and `prune`, unless tracks start fainter
 
     confirm: Chance = 0.5
     """A track is reported while its probability of existence, or its weight, is above this."""
@@ -51,6 +51,8 @@ class ManyTargetsSpec(GaussianFilter):
         delete = min(self.faintest, faintest_start(model) / 100) if self.delete is None else self.delete
         method = str(self.family).removeprefix("imm-")
         own = {_RENAMED.get(key, key): value for key, value in self if key not in ManyTargetsSpec.model_fields}
+        if own.get("prune", 0) is None:  # a new track's second detection has to outweigh its first being clutter
+            own["prune"] = min(self.faintest, faintest_start(model))
         return Association(method, self.gate_for(model), confirm=self.confirm, delete=delete, **own)
 
     def settings(self, model: Model) -> list[str]:
@@ -129,8 +131,9 @@ class PMBM(ManyTargetsSpec, kind="pmbm"):
 
     hypotheses: int = Field(default=100, ge=1, le=limits.HYPOTHESES)
     """The most hypotheses that are kept for each cluster of tracks."""
-    prune: Chance = 1e-4
-    """A hypothesis is dropped below this share of the best one's weight."""
+    prune: Chance | None = None
+    """A hypothesis is dropped below this share of the best one's weight: by default 1e-4, or the first existence of new
+    tracks where that is less."""
     depth: int = Field(default=5, ge=0, le=100)
     """`tomht` makes an association final after this many scans, where each sensor's scan counts. `pmbm` merges a
     track's histories once they share this many latest detections."""
