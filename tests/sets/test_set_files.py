@@ -73,6 +73,15 @@ def test_a_gap_in_a_steady_clock_is_an_empty_frame():
     assert measured(table([0, 1, 2.7, 5.2, 6]), tracks([0, 1, 2.7, 5.2]))["frames"] == 5
 
 
+def test_uneven_scans_that_are_numbered_have_no_gaps():
+    times = np.cumsum([1, 1, 3] * 5)
+    truth, given = (each.assign(step=np.arange(30) // 2 + 1) for each in (table(times), tracks(times)))
+    found = measured(truth, given.assign(y=given.y + 1))
+    assert (found["frames"], found["gospa"]) == (15, pytest.approx(2**0.5))
+    found = measured(table(np.arange(1, 25.1, 0.4)), given)
+    assert (found["frames"], found["gospa.missed"]) == (15, 0)
+
+
 @pytest.mark.parametrize("times", [np.arange(0.5, 60), np.arange(0, 61, 5), np.arange(0, 60.1, 0.25)])
 def test_targets_are_interpolated_to_another_clock(times):
     found = measured(table(range(61)), tracks(times))

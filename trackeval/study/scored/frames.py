@@ -48,8 +48,8 @@ class Instants(NamedTuple):
     def intervals(self) -> Array:
         return np.diff(self.time)[np.diff(self.run) == 0]
 
-    def period(self) -> float:
-        """That of a steady clock, which may skip ticks. 0 if the clock is not steady."""
+    def period(self, numbered: bool = False) -> float:
+        """That of a steady clock, which may skip ticks unless its times are `numbered` one by one. Or else 0."""
         if not len(intervals := self.intervals()):
             return 0.0
         typical = np.quantile(intervals, 0.5, method="lower")
@@ -57,7 +57,7 @@ class Instants(NamedTuple):
         single = np.abs(intervals / typical - 1) < 2 * jitter
         ticks = intervals / (period := intervals[single].mean())
         whole = (np.abs(ticks - ticks.round()) < jitter + 0.01 * ticks) & (ticks > 0.5)
-        return float(period) if whole.mean() >= 0.95 else 0.0
+        return float(period) if whole.mean() >= 0.95 and not (numbered and (ticks > 1.5).any()) else 0.0
 
     def filled(self, period: float, above: float = 1.5) -> "Instants":
         """With the ticks in each gap of more than `above` periods."""
@@ -126,12 +126,14 @@ def refuse_scattered_tracks(name: str, at: Instants, identity: Array) -> None:
 class TrueLives:
     """The truth's rows, and between which of them a target may be interpolated."""
 
-    def __init__(self, name: str, at: Instants, identity: Array, followed: bool, max_gap: float | None) -> None:
+    def __init__(
+        self, name: str, at: Instants, identity: Array, followed: bool, max_gap: float | None, numbered: bool
+    ) -> None:
         """`identity` is -1 in a row with no target. Without identities, targets are not `followed`."""
         self.name, self.at, self.lives, self.followed = name, at, Successions.of(at, identity), followed
         given, lives = at.distinct(), self.lives
         ticks, gap = lives.ticks(at) * followed, lives.gaps(at)
-        period = given.period()
+        self.numbered, period = numbered, given.period(numbered)
         self.scattered = _are_scattered(ticks) or bool(not period and np.sum(ticks > 1) > max(np.sum(ticks == 1), 9))
         self.clock = given if self.scattered else given.filled(period)
         self.usual = usual_interval(*self.clock)
@@ -150,7 +152,7 @@ class TrueLives:
                 f"{gap[lost].max():.4g}, so tracks there are false. To interpolate across them, raise --max-gap."
             )
 
-    def frames_for(self, name: str, theirs: Instants, notices: list[str]) -> Instants:
+    def frames_for(self, name: str, theirs: Instants, numbered: bool, notices: list[str]) -> Instants:
         """Every time of either table where they share a clock, and else the tracker's times."""
         theirs, (first, last) = theirs.distinct(), self.clock.ends()
         if not len(theirs.run):
@@ -171,11 +173,12 @@ class TrueLives:
             if not inside.all():
                 notices.append(f"{np.sum(~inside):,} of its times lie beyond the truth's, so their tracks are false.")
             frames = self.clock.joined(theirs.where(~known))
-            return frames.filled(self.clock.period() or frames.period())
+            return frames.filled(self.clock.period(self.numbered) or frames.period(self.numbered))
         if not self.followed and not known[inside].all():
             raise InputError(
                 f"{name} has other times than {self.name}, which needs a column 'target' to be interpolated to them."
             )
+        period = theirs.period(numbered)
         usual = period or usual_interval(*theirs) or self.usual
         silence = 1.5 if period else 4 * LONG_GAP
         notices.append(

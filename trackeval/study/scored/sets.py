@@ -77,7 +77,9 @@ def score_sets(sources: Sources, request: SetRequest) -> Record:
     truth = replace(truth, rows=repeated_for(truth.rows, [each.rows for each in given.values()], notes))
     by_time = _by_time([truth.rows, *(each.rows for each in given.values())])
     at, followed = _instants(truth.rows, by_time, truth.names), truth.names is not None
-    lives = TrueLives(truth.rows.name, at, truth.rows.values[IDENTITY], followed, request.max_gap)
+    lives = TrueLives(
+        truth.rows.name, at, truth.rows.values[IDENTITY], followed, request.max_gap, _numbered(truth.rows, at)
+    )
     notes += lives.notes
     framed = {label: _framed(truth, lives, each, components, by_time) for label, each in given.items()}
     if not request.sets:
@@ -130,6 +132,13 @@ def _instants(rows: KeyedRows, by_time: bool, names: tuple[str, ...] | None) -> 
     return in_scans(at, rows.values[IDENTITY]) if names else at
 
 
+def _numbered(rows: KeyedRows, at: Instants) -> bool:
+    """Whether its steps count its times one by one."""
+    if rows.step is None:
+        return False
+    return bool((np.diff(rows.step) == at.are_new()[1:])[np.diff(at.run) == 0].all())
+
+
 def _framed(
     truth: EstimateRows, lives: TrueLives, given: EstimateRows, components: Components, by_time: bool
 ) -> Framed:
@@ -139,7 +148,7 @@ def _framed(
     at, identity = _instants(rows, by_time, given.names), rows.values[IDENTITY]
     if given.names is not None:
         refuse_scattered_tracks(rows.name, at, identity)
-    frames = lives.frames_for(rows.name, at, notices)
+    frames = lives.frames_for(rows.name, at, _numbered(rows, at), notices)
     lengths = np.bincount(frames.run)
     runs, steps = len(lengths), int(lengths.max())
     check_size(rows.name, runs, steps, len(frames.run))
