@@ -37,5 +37,5 @@ class CapScorer(FilterScorer[Caps]):
 
     def scores(self, settings: Settings, label: str, caps: Caps, run_numbers: Sequence[int | str]) -> Scores:
         measure = caps.sums.ratio("capped", "runs", "")
-        said = f"In {100 * measure.value:.2g}% of the steps, {caps.words} to see whether that matters."
+        said = f"In {float(f'{100 * measure.value:.2g}'):g}% of the steps, {caps.words} to see whether that matters."
         return Scores(measures={"capped_scans": measure}, notices=[said] * (measure.value > 0))

@@ -22,7 +22,8 @@ def cross_check(tracker: InClutter, model: Model, scans: Scans) -> Agreement:
     if tracker.rules.method == "jpda" and ours.capped is not None and ours.capped.any():
         steps, note = int(ours.capped.argmax()), "up to the first cluster that was approximated"
     if not steps or scans.offsets[1] > _DETECTIONS:
-        return Agreement(1, 0, np.nan, _TOLERANCE, "the scans are too large for Stone Soup")
+        why = "the first scan was approximated" if note else "the scans are too large for Stone Soup"
+        return Agreement(1, 0, np.nan, _TOLERANCE, why)
     with warnings.catch_warnings(action="ignore"):
         theirs = _as_tracks(
             replace(tracker, backend="stonesoup").track(model.during(slice(steps)), scans[:1, :steps], 0)
