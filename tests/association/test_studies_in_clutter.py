@@ -92,6 +92,15 @@ def test_a_rare_birth_is_found(tracker):
     assert np.diff(found.offsets)[-1] == 1
 
 
+@pytest.mark.parametrize("tracker", BUILT_IN)
+def test_a_rare_birth_that_is_missed_at_first_is_found(tracker):
+    """By the second scan it has left the place of birth."""
+    birth = {"rate": 1e-5, "mean": [0, 20, 0, 0], "variances": [1, 0.1, 1, 0.1]}
+    scans = scans_of([[], *([[20 * k, 0]] for k in range(1, 5))])
+    found = trackeval.track(many(rate=0, targets={"births": [birth]}), scans, tracker)
+    assert np.diff(found.offsets).tolist() == [0, 1, 1, 1, 1]
+
+
 def test_the_workers_change_nothing():
     filters = [*BUILT_IN, EXAMPLES / "gnn_class.py:GNN"]
     for chosen, runs in ((filters[:-1], 260), (filters[-2:], 60)):
@@ -109,6 +118,13 @@ def test_the_workers_change_nothing():
 def test_a_limit_that_is_reached_is_reported(keys, said):
     (scores,) = trackeval.compare(many(), [keys], 5, **QUICK).record.filters.values()
     assert scores.measures["capped_scans"].value > 0.2 and any(said in each for each in scores.notices)
+
+
+def test_a_limit_that_is_always_reached_is_told_in_plain_numbers():
+    scenario = many(targets={"survival": 1, "known": [{}] * 4}, steps=2)
+    result = trackeval.compare(scenario, [{"family": "jpda", "exact": 1}], 2, workers=1)
+    (scores,), (check,) = result.record.filters.values(), result.record.cross_checks
+    assert any(each.startswith("In 100% of") for each in scores.notices) and "approximated" in check.note
 
 
 def test_sweep_and_tune_reach_a_tracker_s_parameters():

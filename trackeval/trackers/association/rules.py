@@ -66,11 +66,13 @@ def _chi_square(size: int, probability: float) -> float:
 def faintest_start(model: Model) -> float:
     """The least, over births and sensors, of the existence of a track that starts at the middle of a birth.
 
-    A tracker that drops tracks above this could never start one there.
+    A tracker that drops tracks above this could never start one there. It is at most the least rate of birth, which
+    is the weight of the newborn until they are detected.
     """
     assert model.targets
-    sensor, step, faintest = model.sensors[0], next(model.clock.each()), 1.0
+    sensor, step = model.sensors[0], next(model.clock.each())
     rates = np.where(model.targets.rate > 0, model.targets.rate, model.targets.initial)
+    faintest = rates[rates > 0].min(initial=1.0)
     for mean, P, rate in zip(*model.targets.births, rates, strict=True):
         with np.errstate(all="ignore"):
             H = sensor.jacobian(mean, step)

@@ -29,8 +29,8 @@ class ManyTargetsSpec(GaussianFilter):
     confirm: Chance = 0.5
     """A track is reported while its probability of existence, or its weight, is above this."""
     delete: Chance | None = None
-    """A track is dropped at this: by default 1e-4, or 1e-5 for `gmphd`. Where new tracks start faint, the default is a
-    hundredth of their first existence."""
+    """A track is dropped at this: by default 1e-4, or 1e-5 for `gmphd`. Where that is less, the default is a
+    hundredth of the first existence of new tracks, or of the lowest rate of birth."""
 
     @classmethod
     def named(cls, name: str) -> dict[str, Any] | None:
@@ -132,8 +132,8 @@ class PMBM(ManyTargetsSpec, kind="pmbm"):
     hypotheses: int = Field(default=100, ge=1, le=limits.HYPOTHESES)
     """The most hypotheses that are kept for each cluster of tracks."""
     prune: Chance | None = None
-    """A hypothesis is dropped below this share of the best one's weight: by default 1e-4, or the first existence of new
-    tracks where that is less."""
+    """A hypothesis is dropped below this share of the best one's weight: by default the least of 1e-4, the first
+    existence of new tracks, and the rates of birth."""
     depth: int = Field(default=5, ge=0, le=100)
     """`tomht` makes an association final after this many scans, where each sensor's scan counts. `pmbm` merges a
     track's histories once they share this many latest detections."""
