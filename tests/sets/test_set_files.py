@@ -7,6 +7,7 @@ import pytest
 import trackeval
 from trackeval import limits
 from trackeval.errors import InputError
+from trackeval.report.sets import conditions
 
 
 def table(times, identity="target", names=(1, 2), error=0.0, seed=0):
@@ -65,6 +66,12 @@ def test_sets_with_no_identities_get_the_measures_that_need_none():
 def test_a_track_that_is_unlikely_to_exist_is_no_report():
     given = tracks(range(4), names=(1, 2, 3)).assign(existence=[0.9, 0.5, 0.2] * 4)
     assert measured(table(range(4)), given)["gospa"] == 0
+
+
+def test_equal_trackers_share_the_lead_at_every_cutoff():
+    given = {"a": tracks(range(9), error=1), "b": tracks(range(9), error=1), "c": tracks(range(9), error=2)}
+    (said,) = conditions(trackeval.score(table(range(9)), given, cutoff=8).record)["Cut-off"]
+    assert said.endswith("From 2 to 32, each of a and b has the lowest GOSPA.")
 
 
 def test_a_gap_in_a_steady_clock_is_an_empty_frame():

@@ -110,12 +110,19 @@ def cutoff(record: Record, bars: str) -> list[Part]:
     ]
 
 
+def _lowest(record: Record) -> str:
+    """Whose GOSPA is. Where several are the same, none is put before the others."""
+    values = {label: measures.value(record, label, "gospa") for label in ranking.order(record, "gospa")}
+    first = [label for label, value in values.items() if value == min(values.values())]
+    return f"each of {listed(first)}" if len(first) > 1 else "".join(first)
+
+
 def conditions(record: Record) -> dict[str, list[str]]:
     """What the verdict rests on, by topic."""
     if not (found := record.details(SetDetails)):
         return {}
     used, results = next(iter(found.values())).settings, _at_cutoffs(record).items()
-    leads = grouped((label, distance) for distance, there in results for label in ranking.order(there, "gospa")[:1])
+    leads = grouped((label, distance) for distance, there in results if (label := _lowest(there)))
     said = f"This is at a cut-off of {used.cutoff:g} {tables.unit(record, 'gospa')}".strip() + "."
     if len(leads) > 1:
         each = "; ".join(f"{label} at {listed(where, 5)}" for label, where in leads.items())
