@@ -122,6 +122,15 @@ def test_a_sensor_without_clutter_brings_a_lost_target_back(tracker):
     np.testing.assert_allclose(trackeval.track(scenario, scans, tracker).mean[0, 0], [15, 0, 0, 0])
 
 
+def test_jpda_takes_vanishing_clutter_for_none():
+    """The product of ten likelihood ratios would overflow."""
+    keys = {"targets": {"known": [{"mean": [i / 2, 0, 0, 0], "variances": [1, 0, 1, 0]} for i in range(10)]}}
+    scans = scans_of([[[i / 2, 0] for i in range(10)]])
+    found, right = (trackeval.track(many(rate=rate, **keys), scans, "jpda") for rate in (1e-40, 0))
+    assert len(right.mean) == 10
+    np.testing.assert_allclose(found.mean, right.mean, atol=1e-6)
+
+
 def test_nearest_neighbour_takes_the_nearest_in_the_gate():
     scenario = scene(modes=[STILL], prior={"variances": [3, 1, 3, 1]})
     found = trackeval.track(scenario, scans_of([[[4, 0], [0, -2], [3, 3]], [[30, 0]], []]), "nn")

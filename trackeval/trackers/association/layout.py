@@ -16,7 +16,7 @@ from trackeval.kernels.projection import record_sizes
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.structs import PARKED
 from trackeval.models.model import Model
-from trackeval.trackers.association.rules import LEAST, Association
+from trackeval.trackers.association.rules import LEAST, Association, clutter_density
 
 
 class Room(NamedTuple):
@@ -124,7 +124,7 @@ def work(model: Model, rules: Association, scans: Scans, bounds: Array, room: Ro
     found.threshold = np.array([rules.threshold(each.rows.stop - each.rows.start) for each in detectors])
     found.detection = np.array([each.detection for each in detectors])
     found.missing = np.array([rules.missing(each) for each in detectors])
-    found.clutter = np.array([each.density for each in detectors])
+    found.clutter = np.array([clutter_density(each) for each in detectors])
 
     found.tracks, found.undetected, found.spare, found.started = (table(model, room.rows) for _ in range(4))
     found.gated, found.unseen = pairs(n, m, modes, room), pairs(n, m, modes, room)

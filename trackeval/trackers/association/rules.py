@@ -63,6 +63,11 @@ def _chi_square(size: int, probability: float) -> float:
     return inf if probability == 1 else float(chdtri(size, 1 - probability))
 
 
+def clutter_density(detector: Detector) -> float:
+    """For many targets. Clutter that never occurs is taken for none, or a product of ratios would overflow."""
+    return detector.density if detector.rate >= LEAST else 0.0
+
+
 def faintest_start(model: Model) -> float:
     """The least, over births and sensors, of the existence of a track that starts at the middle of a birth.
 

@@ -31,7 +31,7 @@ from trackeval.kernels.reductions import Reduction
 from trackeval.models.equation_table import Step
 from trackeval.models.model import Model
 from trackeval.models.targets import Detector, Gaussians
-from trackeval.trackers.association.rules import LEAST, Association
+from trackeval.trackers.association.rules import LEAST, Association, clutter_density
 from trackeval.trackers.library.gaussian import Gaussian
 from trackeval.trackers.library.on_stonesoup import Extended
 from trackeval.trackers.library.steps import Noisy
@@ -154,13 +154,13 @@ class _Run:
         return _merged([track._replace(weight=weights[0]), *hits])._replace(weight=1.0)
 
     def update_tracks(self, gates: list[dict[int, Candidate]], detections: list[Any], sensor: Detector) -> None:
-        pd, missing = sensor.detection, self.rules.missing(sensor)
+        pd, missing, clutter = sensor.detection, self.rules.missing(sensor), clutter_density(sensor)
         starts: list[list[Term]] = [[] for _ in detections]
         for term in self.undetected:
             for j, each in self.gated(term, detections).items():
                 starts[j].append(self.updated(term, each, pd * term.weight * np.exp(each.log_likelihood)))
         new = np.array([sum(each.weight for each in terms) for terms in starts])
-        density = sensor.density + new if sensor.density else np.maximum(new, _faint_clutter(gates, len(detections)))
+        density = clutter + new if clutter else np.maximum(new, _faint_clutter(gates, len(detections)))
         ratios = [{j: pd * np.exp(each.log_likelihood) / density[j] for j, each in gate.items()} for gate in gates]
 
         free = np.ones(len(detections))
@@ -228,7 +228,9 @@ class _Run:
             for j, each in gate.items():
                 expected = each.hypothesis.measurement_prediction
                 by_detection[j].append(hypotheses.SingleHypothesis(state, _near(each.hypothesis), expected))
-        updater = PHDUpdater(self.updater, clutter_spatial_density=sensor.density, prob_detection=sensor.detection)
+        updater = PHDUpdater(
+            self.updater, clutter_spatial_density=clutter_density(sensor), prob_detection=sensor.detection
+        )
         terms = [each._replace(weight=each.weight * self.rules.missing(sensor)) for each in self.tracks]
         for each in updater.update([*filter(None, by_detection), []]).components:
             terms.append(
