@@ -71,6 +71,15 @@ def test_a_row_that_is_left_out_is_a_miss(keys):
 
 
 @pytest.mark.parametrize(
+    "keys", [{"step": [1, 2, 4, 5]}, {"time": [1, 2, 6, 7]}, {"step": [1, 2, 4, 5], "time": [1, 2, 6, 7]}]
+)
+def test_uneven_steps_keep_their_clock(keys):
+    read = read_measurements(pd.DataFrame(keys | {"z": [5, 6, 7, 8]}), ["z"], [1.0, 1.0, 3.0])
+    assert read.times.tolist() == [[1, 2, 5, 6, 7]]
+    np.testing.assert_array_equal(read.values.ravel(), [5, 6, np.nan, 7, 8])
+
+
+@pytest.mark.parametrize(
     ("columns", "words"),
     [
         ({"step": [0, 1], "z": 1}, "count from 1"),

@@ -26,14 +26,14 @@ class Measurements(NamedTuple):
 def read_measurements(
     path: Any,
     names: Sequence[str],
-    dt: float,
+    dt: float | Sequence[float],
     angles: Iterable[bool] = (),
     state_units: Iterable[str] = (),
     columns: Mapping[str, str] | None = None,
     notes: list[str] | None = None,
     sensors: Array | None = None,
 ) -> Measurements:
-    """A step that the file skips is a miss. Without times, step k is at k * dt.
+    """A step that the file skips is a miss. Without times, step k is at k * dt; uneven steps repeat.
 
     `angles` marks the names that are angles, which become radians. Other stated units become those of the state,
     or else metres and seconds. `notes` takes what the reader should be told. Given `sensors`, which says whose
@@ -47,22 +47,26 @@ def read_measurements(
         raise InputError(f"{table.name} has no rows of measurements.")
     for name, value in values.items():
         table.refuse(np.isinf(value), f"'{name}' is infinite. Leave the cell empty for a missed measurement.")
+    cycle = np.append(0.0, np.cumsum(dt))
+    usual = cycle[-1] / (len(cycle) - 1)
     if sensors is None:
-        rows = order_rows(table, find_keys(table, names), values, notes, expected=dt)
+        rows = order_rows(table, find_keys(table, names), values, notes, expected=usual)
     else:
         z = np.column_stack(list(values.values()))
         table.refuse(Scans.incomplete(z, sensors), "a detection lacks a component. Fill it in, or remove the row.")
-        rows, scan = _scans(table, keyed_rows(table, find_keys(table, names), {}, expected=dt))
-    place = _places(rows, dt)
+        rows, scan = _scans(table, keyed_rows(table, find_keys(table, names), {}, expected=usual))
+    place = _places(rows, cycle)
     lengths = place[rows.starts[1:] - 1] + 1
     shape = len(rows.runs), int(lengths.max())
     check_size(table.name, *shape, len(place))
     cell = rows.run.astype(int) * shape[1] + place
     steps = np.arange(shape[1])
-    times = np.tile((steps + 1.0) * dt, (shape[0], 1)) if rows.time is None else spread(rows.time, cell, shape)
+    turns, within = np.divmod(steps + 1, len(cycle) - 1)
+    clock = turns * cycle[-1] + cycle[within]
+    times = np.tile(clock, (shape[0], 1)) if rows.time is None else spread(rows.time, cell, shape)
     for run in np.flatnonzero(lengths > rows.lengths) if rows.time is not None else ():
         known = np.flatnonzero(np.isfinite(times[run]))
-        times[run] = np.interp(steps, known, times[run, known]) + dt * np.minimum(steps - known[0], 0)
+        times[run] = np.interp(clock, clock[known], times[run, known]) + np.minimum(clock - clock[known[0]], 0)
     times[steps >= lengths[:, None]] = np.nan
     runs = np.array(as_given(rows.runs))
     if sensors is not None:
@@ -100,8 +104,8 @@ def _converted(table: DataTable, name: str, angle: bool, known: list[units.Unit]
     return scaled(values, factor)
 
 
-def _places(rows: KeyedRows, dt: float) -> Array:
-    """Each row's step, from 0."""
+def _places(rows: KeyedRows, cycle: Array) -> Array:
+    """Each row's step, from 0. `cycle` has the scenario's times from 0, up to where its steps repeat."""
     same_run = np.diff(rows.run) == 0
     if rows.step is not None:
         first = 0 if rows.time is not None and rows.step.min() == 0 else 1
@@ -115,7 +119,8 @@ def _places(rows: KeyedRows, dt: float) -> Array:
         return np.minimum(rows.step - first, 2.0**40).astype(int)
     if rows.time is not None and same_run.any():
         # On the scenario's own clock, a row that is left out is a miss too.
-        ticks = (rows.time - rows.time[rows.starts[:-1]][rows.run]) / dt
+        turns, rest = np.divmod(rows.time - rows.time[rows.starts[:-1]][rows.run] + cycle[1], cycle[-1])
+        ticks = turns * (len(cycle) - 1) + np.interp(rest, cycle, np.arange(len(cycle))) - 1
         whole = np.rint(ticks)
         if np.abs(ticks - whole).max() < 1e-3 and np.diff(whole)[same_run].min() == 1:
             return np.minimum(whole, 2.0**40).astype(int)
