@@ -146,3 +146,17 @@ def test_a_track_that_is_not_finite_fails_its_run(tracker):
     filter.model.tabulated[1].tables.noise[:] = 0  # which a scenario file may not ask for
     found = filter.track(trackeval.simulate(scenario, runs=3).scans, 5)
     assert list(found.failures) == [5, 6, 7] and not np.isfinite(found.mean).any()
+
+
+@pytest.mark.parametrize("family", ["imm-pda", "gpb2-pda", "imm-nn", "imm-gnn", "imm-jpda", "gmphd", "pmbm"])
+@pytest.mark.parametrize("taken", range(3))
+def test_a_detection_in_the_gate_of_any_mode_counts(family, taken):
+    """The modes' gates lie far apart, so that no one of them holds the others."""
+    modes = [{"name": f"m{j}", "F": STILL["F"], "Q": (j * np.eye(4)).tolist()} for j in range(3)]
+    modes = [mode | {"input": [x, 0, 0, 0]} for mode, x in zip(modes, (0, 50, -50), strict=True)]
+    keys = {"modes": modes, "transition": [[1 / 3] * 3] * 3, "prior": {"variances": [1, 0, 1, 0]}, "rate": 1e-3}
+    one = family.endswith(("-pda", "-nn"))
+    scenario = scene(1.0, **keys) if one else many(1.0, targets={"survival": 1, "known": [{}]}, **keys)
+    x = modes[taken]["input"][0]
+    found = trackeval.track(scenario, scans_of([[[x + 1, 0]]]), family)
+    assert found.mean.ravel() == pytest.approx([x + (1 + taken) / (2 + taken), 0, 0, 0], abs=1e-3)

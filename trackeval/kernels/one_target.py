@@ -122,37 +122,36 @@ def _keep_nearest(space: Space, count: int, most: int) -> None:
 
 
 @inlined
-def _weigh(rules: Rules, sensor: int, angles: Array, bank: Bank, widest: Gate, space: Space) -> tuple[Lanes, int]:
+def _weigh(rules: Rules, sensor: int, angles: Array, bank: Bank, box: Gate, space: Space) -> tuple[Lanes, int]:
     """Fills in `hit` and `nu` for the detections that were found. Gives the weight of a miss, and their most.
 
     A detection in the gate weighs N(z), and a miss λ (1 - Pd Pg) / Pd. In logarithms, since λ may be 0 and N(z)
     underflow.
     """
-    m, count = len(widest.centre), len(rules.chance)
+    m, count = len(box.centre), len(rules.chance)
     z, nu, gate, low, high = vector(m), vector(m), blank_gate(m), space.starts[0:], space.starts[1:]
     most, seen, top = int(largest_of(high - low)), spread(0.0), spread(IMPOSSIBLE)
     for j in range(most):
         first = where(low + j < high, space.found[low + j], 0.0) * m
         for a in range(m):
             z[a] = (space.z + a)[first]
-        innovation(z, widest.centre, angles, nu)
-        squared = distance(widest.L, nu)
-        inside = (low + j < high) & (squared <= rules.threshold[sensor])
+        inside = low + j < low  # the gate of any component that can occur
+        for k in range(count):
+            read(space.gates, k * width(), gate)
+            innovation(z, gate.centre, angles, nu)
+            squared, log_peak = distance(gate.L, nu), gate.peak[0]
+            inside = inside | (low + j < high) & (squared <= rules.threshold[sensor]) & (bank.weight[k] > 0)
+            _hits(space, k)[j] = (log_peak + log_of(bank.weight[k]) if count > 1 else log_peak) - 0.5 * squared
+            for a in range(m):
+                view(space.nu, z)[k * space.room + j, a] = where(low + j < high, nu[a], 0.0)
         seen += where(inside, 1.0, 0.0)
         for k in range(count):
-            log_peak = widest.peak[0]
-            if count > 1:
-                read(space.gates, k * width(), gate)
-                innovation(z, gate.centre, angles, nu)
-                log_peak, squared = gate.peak[0] + log_of(bank.weight[k]), distance(gate.L, nu)
-            _hits(space, k)[j] = hit = where(inside, log_peak - 0.5 * squared, -inf)
+            _hits(space, k)[j] = hit = where(inside, _hits(space, k)[j], -inf)
             top = maximum(hit, top)
-            for a in range(m):
-                view(space.nu, z)[k * space.room + j, a] = where(inside, nu[a], 0.0)
 
     log_miss = spread(rules.log_miss[sensor])
     if not rules.parametric:
-        log_miss += log(seen) + widest.peak[0]
+        log_miss += log(seen) + box.peak[0]
     top = maximum(log_miss, top)
     for k in range(count):
         hits = _hits(space, k)
@@ -190,7 +189,7 @@ def one_target(lanes: int, n: int, m: int, *compiled_in: str) -> Callable[..., N
         steps, modes, runs = probabilities.shape
         count, sensor_count = len(rules.chance), len(rules.threshold)
         x, P, F, angles = vector(n), matrix(n, n), matrix(n, n), sensors.angles
-        gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
+        gate, box, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
 
         for run in range(0, runs, width()):
             for step in range(steps):
@@ -211,11 +210,11 @@ def one_target(lanes: int, n: int, m: int, *compiled_in: str) -> Callable[..., N
                         project(sensors, points, step, k % modes, low, high, x, P, gate, correction)
                         write(space.gates, k * width(), gate)
                         write(space.corrections, k * width(), correction)
-                        widen(widest, gate, bank.weight[k], k == 0)
+                        widen(box, gate, rules.threshold[sensor], angles, bank.weight[k], k == 0)
                     frame, apart = (run * steps + step) * sensor_count + sensor, steps * sensor_count
-                    _find(frame, apart, runs - run, angles, widest, rules.threshold[sensor], space)
-                    miss, most = _weigh(rules, sensor, angles, bank, widest, space)
-                    _update(bank, count, widest.peak[0], miss, most, space, x, P, correction)
+                    _find(frame, apart, runs - run, angles, box, rules.threshold[sensor], space)
+                    miss, most = _weigh(rules, sensor, angles, bank, box, space)
+                    _update(bank, count, box.peak[0], miss, most, space, x, P, correction)
 
                 _blend(rules, bank, count, motions.angles, x, P)
                 for i in range(n):

@@ -3,12 +3,13 @@
 from math import inf, nan
 from typing import NamedTuple
 
+from trackeval.data import Array
 from trackeval.kernels.algebra import copy_matrix
-from trackeval.kernels.arrays import Matrix, Vector, as_row, matrix, vector
+from trackeval.kernels.arrays import Matrix, Vector, matrix, vector
 from trackeval.kernels.elementary import wrap
 from trackeval.kernels.equations import Equations
 from trackeval.kernels.kalman import gain, log_likelihood, omit_missed, update_covariance
-from trackeval.kernels.lanes import Lanes, inlined, pasted, spread, where
+from trackeval.kernels.lanes import Lanes, inlined, maximum, pasted, spread, sqrt, where
 from trackeval.kernels.sigma import SigmaPoints
 from trackeval.kernels.step import linearise
 
@@ -67,18 +68,19 @@ def project(
 
 
 @inlined
-def widen(widest: Gate, gate: Gate, probability: Lanes, is_first: bool) -> None:
-    """Of the components that can occur, the gate of the widest serves them all. Its peak is NaN if any is."""
+def widen(box: Gate, gate: Gate, threshold: float, angles: Array, probability: Lanes, is_first: bool) -> None:
+    """Makes the box around `box` hold that around `gate`, if its component can occur. It has no L.
+
+    Its peak is that of the widest gate, or NaN if any is.
+    """
+    possible = probability > 0
     if is_first:
-        copy_matrix(as_row(gate.centre), as_row(widest.centre))
-        copy_matrix(as_row(gate.variance), as_row(widest.variance))
-        copy_matrix(gate.L, widest.L)
-        widest.peak[0] = where(probability > 0, 0.0, inf) + gate.peak[0]
+        box.peak[0] = where(possible, 0.0, inf) + gate.peak[0]
+        for a in range(len(gate.centre)):
+            box.centre[a], box.variance[a] = gate.centre[a], where(possible, gate.variance[a], 0.0)
         return
-    wider = (probability > 0) & (gate.peak[0] < widest.peak[0])
-    widest.peak[0] = where(wider, gate.peak[0], widest.peak[0]) + 0 * gate.peak[0]
+    box.peak[0] = where(possible & (gate.peak[0] < box.peak[0]), gate.peak[0], box.peak[0]) + 0 * gate.peak[0]
     for a in range(len(gate.centre)):
-        widest.centre[a] = where(wider, gate.centre[a], widest.centre[a])
-        widest.variance[a] = where(wider, gate.variance[a], widest.variance[a])
-        for b in range(a + 1):
-            widest.L[a, b] = where(wider, gate.L[a, b], widest.L[a, b])
+        gap = gate.centre[a] - box.centre[a]
+        deviation = sqrt(gate.variance[a]) + abs(wrap(gap) if angles[a] else gap) * threshold**-0.5
+        box.variance[a] = maximum(where(possible, deviation * deviation, 0.0), box.variance[a])

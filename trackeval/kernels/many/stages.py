@@ -166,7 +166,7 @@ def loading(lanes: int, m: int) -> Any:
 def projecting(lanes: int, n: int, m: int, equations: Kinds) -> Any:
     def project_table(model: Any, work: Work, table: Table, pairs: Pairs) -> None:
         (sensors, points), g, modes = model[0], Gaussian(vector(n), matrix(n, n)), work.modes
-        gate, widest, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
+        gate, box, correction = blank_gate(m), blank_gate(m), Correction(matrix(n, m), matrix(n, n))
         low, high = work.measured[work.sensor], work.measured[work.sensor + 1]
         for first in range(0, table.size, width()):
             for k in range(modes):
@@ -174,11 +174,10 @@ def projecting(lanes: int, n: int, m: int, equations: Kinds) -> Any:
                 project(sensors, points, work.step, k, low, high, g.x, g.P, gate, correction)
                 write(pairs.gates, k * pairs.plane + first, gate)
                 write(pairs.corrections, k * pairs.plane + first, correction)
-                widen(widest, gate, table.probability[k * table.room + first :] if modes > 1 else spread(1.0), k == 0)
-            if modes > 1:
-                write(pairs.gates, modes * pairs.plane + first, widest)
-            _box(widest, pairs, work.scan, first)
-            finite = bits(abs(widest.peak[0]) < inf)
+                probability = table.probability[k * table.room + first :] if modes > 1 else spread(1.0)
+                widen(box, gate, pairs.threshold, sensors.angles, probability, k == 0)
+            _box(box, pairs, work.scan, first)
+            finite = bits(abs(box.peak[0]) < inf)
             if finite + 1 != 1 << width():
                 for lane in range(min(width(), table.size - first)):  # they gate nothing, and would die without a word
                     work.out.failed[work.first_run + table.run[first + lane]] |= ~finite >> lane & 1
@@ -209,24 +208,25 @@ def fitting(lanes: int, m: int) -> Any:
         z, nu, gate, modes = vector(m), vector(m), blank_gate(m), pairs.modes
         logs, share = view(work.scratch.weight, 0.0), view(work.scratch.share, 0.0)
         for p in range(0, pairs.size, width()):
-            rows, columns, total, squared = pairs.row[p:], pairs.column[p:], spread(0.0), spread(0.0)
+            rows, columns, total, nearest = pairs.row[p:], pairs.column[p:], spread(0.0), spread(inf)
             for a in range(m):
                 z[a] = (points.z + a * points.room)[columns]
-            for k in range(modes + (modes > 1)):  # the last gate is the one that counts
+            for k in range(modes):
                 read(pairs.gates, k * pairs.plane + rows, gate)
                 innovation(z, gate.centre, points.angles, nu)
                 squared = distance(gate.L, nu)
-                if k < modes:
-                    logs[k] = total = gate.peak[0] - 0.5 * squared
-                    for a in range(m):
-                        pairs.innovations[(k * m + a) * pairs.stride + p :] = nu[a]
+                total = gate.peak[0] - 0.5 * squared
+                for a in range(m):
+                    pairs.innovations[(k * m + a) * pairs.stride + p :] = nu[a]
+                if modes > 1:  # a point is in the gate if it is in that of any mode that can occur
+                    probability = table.probability[k * table.room + rows]
+                    logs[k], squared = total + log_of(probability), where(probability > 0, squared, inf)
+                nearest = where(squared < nearest, squared, nearest)
             if modes > 1:
-                for k in range(modes):
-                    logs[k] += log_of(table.probability[k * table.room + rows])
                 total = normalise(logs, range(modes), share)
                 for k in range(modes):
                     pairs.shares[k * pairs.stride + p :] = share[k]
-            pairs.log_likelihood[p:] = where((squared <= pairs.threshold) & (squared < inf), total, -inf)
+            pairs.log_likelihood[p:] = where((nearest <= pairs.threshold) & (nearest < inf), total, -inf)
 
     return stage(fit_pairs, lanes, m)
 

@@ -53,7 +53,7 @@ class Pairs(Struct):
     threshold: float  # of the squared Mahalanobis distance
     modes: int
     plane: int
-    gates: Floats  # records, at mode * plane + row. Those of several modes are followed by the widest
+    gates: Floats  # records, at mode * plane + row
     corrections: Floats
     left: Singles  # (row,) the box
     right: Singles

@@ -75,7 +75,7 @@ def points(angles: Array, room: Room, **given: int) -> Points:
 def pairs(n: int, m: int, modes: int, room: Room, **given: float) -> Pairs:
     (gate, correction), rows, most = record_sizes(n, m), _whole_lanes(room.rows), room.pairs + WIDTH
     sizes = {
-        "gates": (modes + 1) * rows * gate,
+        "gates": (modes * rows + WIDTH) * gate,
         "corrections": (modes * rows + WIDTH) * correction,
         "innovations": modes * m * most,
         "shares": modes * most,
