@@ -113,6 +113,24 @@ def test_a_mode_that_cannot_occur_does_not_widen_the_gate(family, place):
     np.testing.assert_allclose(trackeval.track(both, scans, family).mean, right.mean, atol=1e-9)
 
 
+@pytest.mark.parametrize("tracker", ["nn", "pda", "pda@stonesoup"])
+def test_a_sensor_without_clutter_brings_a_lost_target_back(tracker):
+    clean = {"model": "position", "sigma": 1.0, "detection": 0.5}
+    sensors = [clean | {"clutter": {"rate": 3, "region": [[-20, 20]] * 2}}, clean]
+    scenario = scene(modes=[STILL], sensors=sensors, prior={"variances": [3, 1, 3, 1]})
+    scans = trackeval.Scans.of_rows(1, 1, [0], [[-20, 0, 20, 0]], [0, 0, 1, 1])
+    np.testing.assert_allclose(trackeval.track(scenario, scans, tracker).mean[0, 0], [15, 0, 0, 0])
+
+
+def test_jpda_takes_vanishing_clutter_for_none():
+    """The product of ten likelihood ratios would overflow."""
+    keys = {"targets": {"known": [{"mean": [i / 2, 0, 0, 0], "variances": [1, 0, 1, 0]} for i in range(10)]}}
+    scans = scans_of([[[i / 2, 0] for i in range(10)]])
+    found, right = (trackeval.track(many(rate=rate, **keys), scans, "jpda") for rate in (1e-40, 0))
+    assert len(right.mean) == 10
+    np.testing.assert_allclose(found.mean, right.mean, atol=1e-6)
+
+
 def test_nearest_neighbour_takes_the_nearest_in_the_gate():
     scenario = scene(modes=[STILL], prior={"variances": [3, 1, 3, 1]})
     found = trackeval.track(scenario, scans_of([[[4, 0], [0, -2], [3, 3]], [[30, 0]], []]), "nn")
@@ -128,3 +146,17 @@ def test_a_track_that_is_not_finite_fails_its_run(tracker):
     filter.model.tabulated[1].tables.noise[:] = 0  # which a scenario file may not ask for
     found = filter.track(trackeval.simulate(scenario, runs=3).scans, 5)
     assert list(found.failures) == [5, 6, 7] and not np.isfinite(found.mean).any()
+
+
+@pytest.mark.parametrize("family", ["imm-pda", "gpb2-pda", "imm-nn", "imm-gnn", "imm-jpda", "gmphd", "pmbm"])
+@pytest.mark.parametrize("taken", range(3))
+def test_a_detection_in_the_gate_of_any_mode_counts(family, taken):
+    """The modes' gates lie far apart, so that no one of them holds the others."""
+    modes = [{"name": f"m{j}", "F": STILL["F"], "Q": (j * np.eye(4)).tolist()} for j in range(3)]
+    modes = [mode | {"input": [x, 0, 0, 0]} for mode, x in zip(modes, (0, 50, -50), strict=True)]
+    keys = {"modes": modes, "transition": [[1 / 3] * 3] * 3, "prior": {"variances": [1, 0, 1, 0]}, "rate": 1e-3}
+    one = family.endswith(("-pda", "-nn"))
+    scenario = scene(1.0, **keys) if one else many(1.0, targets={"survival": 1, "known": [{}]}, **keys)
+    x = modes[taken]["input"][0]
+    found = trackeval.track(scenario, scans_of([[[x + 1, 0]]]), family)
+    assert found.mean.ravel() == pytest.approx([x + (1 + taken) / (2 + taken), 0, 0, 0], abs=1e-3)

@@ -50,6 +50,16 @@ def test_stone_soup_gives_the_same_tracks(tracker):
     assert_same_tracks(ours, theirs)
 
 
+@pytest.mark.parametrize("family", ["kf-pda", "gnn", "jpda", "gmphd"])
+def test_the_cross_check_bears_likelihoods_that_underflow(family):
+    sensor = {"model": "position", "sigma": 1, "clutter": {"rate": 2, "region": [[-500, 500]] * 2}}
+    one = family == "kf-pda"
+    keys = {"family": "kf", "association": "pda"} if one else {"family": family}
+    scenario = (scene if one else many)(sensor=sensor, steps=4)
+    (check,) = trackeval.compare(scenario, [keys | {"gate": 1}], 2, rate=False, workers=1).record.cross_checks
+    assert check.disagreement < 1e-8
+
+
 def test_the_cross_check_covers_two_sensors_and_bearings():
     camera = {"model": "position", "sigma": 1, "detection": 0.6, "clutter": {"rate": 1, "region": SQUARE}}
     checks = trackeval.compare(many(sensors=[RADAR, camera], steps=4), BUILT_IN, 2, workers=1).record.cross_checks
@@ -75,6 +85,22 @@ def test_empty_scans_give_no_tracks(tracker, rate):
     assert not len(found.mean) and not found.failures
 
 
+@pytest.mark.parametrize("tracker", BUILT_IN)
+def test_a_rare_birth_is_found(tracker):
+    scans = scans_of([[[0, 0]]] * 12)
+    found = trackeval.track(many(targets={"births": [{"rate": 1e-8}]}), scans, tracker)
+    assert np.diff(found.offsets)[-1] == 1
+
+
+@pytest.mark.parametrize("tracker", BUILT_IN)
+def test_a_rare_birth_that_is_missed_at_first_is_found(tracker):
+    """By the second scan it has left the place of birth."""
+    birth = {"rate": 1e-5, "mean": [0, 20, 0, 0], "variances": [1, 0.1, 1, 0.1]}
+    scans = scans_of([[], *([[20 * k, 0]] for k in range(1, 5))])
+    found = trackeval.track(many(rate=0, targets={"births": [birth]}), scans, tracker)
+    assert np.diff(found.offsets).tolist() == [0, 1, 1, 1, 1]
+
+
 def test_the_workers_change_nothing():
     filters = [*BUILT_IN, EXAMPLES / "gnn_class.py:GNN"]
     for chosen, runs in ((filters[:-1], 260), (filters[-2:], 60)):
@@ -92,6 +118,13 @@ def test_the_workers_change_nothing():
 def test_a_limit_that_is_reached_is_reported(keys, said):
     (scores,) = trackeval.compare(many(), [keys], 5, **QUICK).record.filters.values()
     assert scores.measures["capped_scans"].value > 0.2 and any(said in each for each in scores.notices)
+
+
+def test_a_limit_that_is_always_reached_is_told_in_plain_numbers():
+    scenario = many(targets={"survival": 1, "known": [{}] * 4}, steps=2)
+    result = trackeval.compare(scenario, [{"family": "jpda", "exact": 1}], 2, workers=1)
+    (scores,), (check,) = result.record.filters.values(), result.record.cross_checks
+    assert any(each.startswith("In 100% of") for each in scores.notices) and "approximated" in check.note
 
 
 def test_sweep_and_tune_reach_a_tracker_s_parameters():

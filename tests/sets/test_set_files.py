@@ -7,6 +7,7 @@ import pytest
 import trackeval
 from trackeval import limits
 from trackeval.errors import InputError
+from trackeval.report.sets import conditions
 
 
 def table(times, identity="target", names=(1, 2), error=0.0, seed=0):
@@ -67,10 +68,25 @@ def test_a_track_that_is_unlikely_to_exist_is_no_report():
     assert measured(table(range(4)), given)["gospa"] == 0
 
 
+def test_equal_trackers_share_the_lead_at_every_cutoff():
+    given = {"a": tracks(range(9), error=1), "b": tracks(range(9), error=1), "c": tracks(range(9), error=2)}
+    (said,) = conditions(trackeval.score(table(range(9)), given, cutoff=8).record)["Cut-off"]
+    assert said.endswith("From 2 to 32, each of a and b has the lowest GOSPA.")
+
+
 def test_a_gap_in_a_steady_clock_is_an_empty_frame():
     found = measured(table([0, 1, 2, 5, 6]), tracks([0, 1, 2, 5]))
     assert (found["frames"], found["gospa.missed"]) == (7, pytest.approx(25 / 7))
     assert measured(table([0, 1, 2.7, 5.2, 6]), tracks([0, 1, 2.7, 5.2]))["frames"] == 5
+
+
+def test_uneven_scans_that_are_numbered_have_no_gaps():
+    times = np.cumsum([1, 1, 3] * 5)
+    truth, given = (each.assign(step=np.arange(30) // 2 + 1) for each in (table(times), tracks(times)))
+    found = measured(truth, given.assign(y=given.y + 1))
+    assert (found["frames"], found["gospa"]) == (15, pytest.approx(2**0.5))
+    found = measured(table(np.arange(1, 25.1, 0.4)), given)
+    assert (found["frames"], found["gospa.missed"]) == (15, 0)
 
 
 @pytest.mark.parametrize("times", [np.arange(0.5, 60), np.arange(0, 61, 5), np.arange(0, 60.1, 0.25)])

@@ -1,6 +1,6 @@
 """What sets one tracker in clutter apart from another, whatever back end runs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import inf, tau
 
@@ -28,6 +28,11 @@ class Association:
     most: int = 0  # components of GM-PHD, or hypotheses in a cluster
     prune: float = 0.0  # a hypothesis is dropped below this share of the best one's weight
     depth: int = 0  # the scans after which the MHT decides, or the detections after which PMBM merges
+
+    def for_sensor(self, detector: Detector, model: Model) -> "Association":
+        """Beside sensors in clutter, one with none sees only the one target, and a gate could only turn that away."""
+        sure = self.method in ONE_TARGET and not detector.density and any(each.density for each in model.detectors)
+        return replace(self, gate=1.0) if sure else self
 
     def threshold(self, size: int) -> float:
         """Of the squared Mahalanobis distance, for a measurement of that size."""
@@ -58,14 +63,21 @@ def _chi_square(size: int, probability: float) -> float:
     return inf if probability == 1 else float(chdtri(size, 1 - probability))
 
 
+def clutter_density(detector: Detector) -> float:
+    """For many targets. Clutter that never occurs is taken for none, or a product of ratios would overflow."""
+    return detector.density if detector.rate >= LEAST else 0.0
+
+
 def faintest_start(model: Model) -> float:
     """The least, over births and sensors, of the existence of a track that starts at the middle of a birth.
 
-    A tracker that drops tracks above this could never start one there.
+    A tracker that drops tracks above this could never start one there. It is at most the least rate of birth, which
+    is the weight of the newborn until they are detected.
     """
     assert model.targets
-    sensor, step, faintest = model.sensors[0], next(model.clock.each()), 1.0
+    sensor, step = model.sensors[0], next(model.clock.each())
     rates = np.where(model.targets.rate > 0, model.targets.rate, model.targets.initial)
+    faintest = rates[rates > 0].min(initial=1.0)
     for mean, P, rate in zip(*model.targets.births, rates, strict=True):
         with np.errstate(all="ignore"):
             H = sensor.jacobian(mean, step)
