@@ -156,6 +156,16 @@ def test_files_give_what_a_study_gives(cli, tmp_path):
     assert 'id="player"' in (tmp_path / "replayed" / "replay.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("lacking", ["step", "time"])
+def test_a_file_with_steps_or_times_alone_follows_uneven_steps(cli, tmp_path, lacking):
+    (tmp_path / "scene.toml").write_text(tomli_w.dumps(many(dt=[1, 1, 3]).document()))
+    assert cli("simulate", "scene.toml", "--runs", 2, "--out", "data").status == 0
+    pd.read_csv("data/measurements.csv", dtype=str).drop(columns=lacking).to_csv("less.csv", index=False)
+    for given, out in (("data/measurements.csv", "right.csv"), ("less.csv", "found.csv")):
+        assert cli("track", "scene.toml", given, "--filter", "gnn", "--out", out).status == 0
+    pd.testing.assert_frame_equal(pd.read_csv("found.csv"), pd.read_csv("right.csv"))
+
+
 def test_the_examples_track_many_targets():
     starts = [{"start": [x, 0, y, 0]} for x, y in ((-8, -8), (8, 8))]
     scenario = many(0.99, 0.5, truth={"targets": starts}, steps=12)

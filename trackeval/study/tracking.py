@@ -21,7 +21,7 @@ def measurements_for(
     sensor = scenario.model().sensors[0]
     sensors = sensor.source if scenario.has_scans else None
     return read_measurements(
-        source, sensor.names, scenario.dt[0], sensor.angles, scenario.units.values(), columns, notes, sensors
+        source, sensor.names, scenario.dt, sensor.angles, scenario.units.values(), columns, notes, sensors
     )
 
 
