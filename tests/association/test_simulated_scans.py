@@ -78,6 +78,19 @@ def test_recorded_targets_live_from_their_first_row_to_their_last(tmp_path):
     np.testing.assert_allclose(targets.mean[targets.frames() == 3], [[6, 3], [5, 8]])
 
 
+@pytest.mark.parametrize(("dt", "steps"), [(10, 11), ([10], 11), ([5, 25], 7)])
+def test_a_sensor_s_path_and_the_scans_keep_the_time_of_recorded_targets(tmp_path, dt, steps):
+    """The sensor sails beside the ship."""
+    (tmp_path / "ships.csv").write_text("time,track,x,y\n0,a,0,100\n100,a,1000,100\n")
+    (tmp_path / "own.csv").write_text("time,x,y\n0,0,0\n100,1000,0\n")
+    document = many(dt=dt).document()
+    del document["steps"]
+    document["sensor"] = {"model": "range", "sigma": 1e-9, "at": {"file": str(tmp_path / "own.csv")}}
+    block = trackeval.simulate(document | {"truth": {"recording": {"file": str(tmp_path / "ships.csv")}}}, runs=1)
+    assert block.scans.steps == steps
+    np.testing.assert_allclose(block.scans.z.ravel(), [100] * steps)
+
+
 @pytest.mark.parametrize("name", ["pda-clutter", "coalescence", "maneuvering-targets"])
 def test_a_run_is_the_same_in_any_block(name):
     simulator = Simulator(trackeval.load_scenario(name, steps=8), 1)

@@ -1,6 +1,7 @@
 """From a preset's name, a file or plain data to a scenario."""
 
 import re
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,11 +68,13 @@ def _with_recordings(document: dict[str, Any], path: Path, inherited: dict[str, 
     """With the contents of the files that hold the truth, or a sensor's path."""
     truth, target = document.get("truth"), None
     whole = (inherited or {}) | document
-    many = "targets" in whole
+    many, dt = "targets" in whole, whole.get("dt", 1.0)
+    dts = [each for each in (dt if isinstance(dt, list) else [dt]) if isinstance(each, int | float) and each > 0]
     if isinstance(truth, dict) and (target := _recorded(truth.get("recording"), path, "truth.recording", many)):
-        steps, dt = len(target.times), whole.get("dt", 1.0)
-        if many and isinstance(dt, int | float) and dt > 0:
-            steps = int(target.times.max() / dt + 1e-9) + 1
+        steps = len(target.times)
+        if many and dts:  # the first scan is at the first row
+            turns, rest = divmod(target.times.max() + 1e-9 * min(dts), sum(dts))
+            steps = 1 + int(turns) * len(dts) + sum(int(each <= rest) for each in accumulate(dts[1:]))
         document = {"steps": steps} | document | {"truth": truth | {"recording": _contents(target, 0)}}
 
     def with_paths(value: Any) -> Any:
@@ -85,6 +88,7 @@ def _with_recordings(document: dict[str, Any], path: Path, inherited: dict[str, 
             raise InputError(f"{path}: at: beside recorded truth, give both files in metres from the same origin.")
         # A scenario's clock starts at 0: at the recorded truth's first row, or else at a first date.
         zero = target.start if target else sensor.start if abs(sensor.start) > 1e8 else 0.0
+        zero -= dts[0] if many and target and dts else 0  # but many targets' first row is scanned at `dt`
         return value | {"at": _contents(sensor, sensor.start - zero)}
 
     return with_paths(document)
