@@ -127,6 +127,15 @@ def test_a_limit_that_is_always_reached_is_told_in_plain_numbers():
     assert any(each.startswith("In 100% of") for each in scores.notices) and "approximated" in check.note
 
 
+@pytest.mark.parametrize(
+    ("variance", "tracker", "told"), [(2500, "gnn", True), (2500, "gnn-ukf", False), (9, "gnn", False)]
+)
+def test_a_birth_too_wide_for_the_ekf_is_told(variance, tracker, told):
+    scenario = many(sensor=RADAR, prior={"variances": [variance, 1, variance, 1]}, steps=2)
+    (scores,) = trackeval.compare(scenario, [tracker], 2, **QUICK).record.filters.values()
+    assert any("far from linear" in each for each in scores.notices) == told
+
+
 def test_sweep_and_tune_reach_a_tracker_s_parameters():
     swept = trackeval.sweep(many(), "confirm", [0.1, 0.5, 0.99], ["jpda"], runs=40, **QUICK)
     false, missed = ([values(each, f"gospa.{part}")["jpda"] for each in swept.results] for part in ("false", "missed"))

@@ -74,7 +74,9 @@ def run(study: Study, workers: Workers, progress: Path | None, on_progress: OnPr
     for each in study.filters:
         scores = record.filters[each.label]
         scores.looks_ahead = looks_ahead(study, each)
-        scores.notices += each.spec.notices({name: measure.value for name, measure in scores.measures.items()})
+        scores.notices += each.spec.notices(
+            each.model, {name: measure.value for name, measure in scores.measures.items()}
+        )
     record.references = [room.concluded(optimum, finished.optimum, record.filters, study.runs), *bounds]
     on_progress("Further checks", 1, 1)
     record.grid, record.grid_sweep, record.notes = finished.grid, finished.grid_sweep, finished.notes + _notes(study)

@@ -102,7 +102,7 @@ class FilterSpec(OwnSpec, Kind):
         """Whether it is known to use later measurements. A tracker of the user's own is tested for that."""
         return False
 
-    def notices(self, values: Mapping[str, float]) -> list[str]:
+    def notices(self, model: Model, values: Mapping[str, float]) -> list[str]:
         """What a study's measures of it mean, where only its family can say."""
         return []
 

@@ -7,7 +7,9 @@ from math import inf, tau
 import numpy as np
 
 from trackeval.data import Array
+from trackeval.models.formulas.parsing import wrap
 from trackeval.models.model import Model
+from trackeval.models.roots import square_root
 from trackeval.models.targets import Detector
 
 ONE_TARGET = ("nn", "pda")
@@ -86,3 +88,18 @@ def faintest_start(model: Model) -> float:
                 density = rate * each.detection / np.sqrt(np.linalg.det(S[each.rows, each.rows]))
                 faintest = min(faintest, density / (density + each.density)) if 0 < density < inf else faintest
     return float(faintest)
+
+
+@np.errstate(all="ignore")
+def curved_births(model: Model) -> list[int]:
+    """Those where the sensor, linearised at the middle, errs by over three deviations for a tenth of the newborn."""
+    assert model.targets
+    sensor, step, found = model.sensors[0], next(model.clock.each()), []
+    white = np.random.default_rng(0).standard_normal((200, len(model.state)))
+    for index, (mean, P) in enumerate(zip(*model.targets.births, strict=True)):
+        offset = white @ square_root(P).T
+        change = sensor(mean + offset, step) - sensor(mean[None], step)
+        error = np.where(sensor.angles, wrap(change), change) - offset @ sensor.jacobian(mean, step).T
+        near = (np.abs(error) <= 3 * np.sqrt(sensor.noise(step).diagonal())).all(axis=1)
+        found += [index] * bool(not sensor.linear and near.mean() < 0.9)
+    return found

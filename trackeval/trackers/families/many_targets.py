@@ -1,5 +1,6 @@
 """The trackers of many targets: GNN, JPDA, GM-PHD, PMBM and a track-oriented MHT."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from trackeval.errors import InputError
 from trackeval.models.document import NonNegative
 from trackeval.models.model import Model
 from trackeval.models.scenario import Scenario
-from trackeval.trackers.association.rules import Association, faintest_start
+from trackeval.trackers.association.rules import Association, curved_births, faintest_start
 from trackeval.trackers.families.gaussian import GaussianFilter, gate_written
 from trackeval.trackers.protocol import RULES, Tracker
 
@@ -64,6 +65,13 @@ class ManyTargetsSpec(GaussianFilter):
         if rules.extract == "count":
             return [*said, f"pruning at a weight of ${delete}$", "as many tracks reported as the total weight says"]
         return [*said, f"tracks reported above a {weight} of ${confirm}$ and dropped at ${delete}$"]
+
+    def notices(self, model: Model, values: Mapping[str, float]) -> list[str]:
+        return [
+            f"The sensor is far from linear over targets.births.{index}, so the EKF starts its tracks in the wrong "
+            "place, or not at all. Add -ukf to the tracker's name, or split that birth into narrower ones."
+            for index in (curved_births(model) if self.rule == "ekf" else ())
+        ]
 
     def tracker(self, model: Model, source: object) -> Tracker:
         if self.one_mode and len(model.modes) > 1:

@@ -48,7 +48,7 @@ class Particle(FilterSpec, kind="pf"):
             f"sample size falls below ${notation.number(self.resample)} N${kernel}"
         )
 
-    def notices(self, values: Mapping[str, float]) -> list[str]:
+    def notices(self, model: Model, values: Mapping[str, float]) -> list[str]:
         if values.get("anees", 0) <= _COLLAPSED_ANEES:  # it is NaN where the particles have no spread at all
             return []
         regularised = "" if self.regularise else f", or if the process noise is small, rpf{self.particles}"
