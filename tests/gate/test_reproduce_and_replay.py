@@ -63,6 +63,17 @@ def test_only_rounding_may_differ(cli, paper, factor, status):
     assert ("imm, rmse: was" in outcome.out) == bool(status)
 
 
+@pytest.mark.parametrize(("format", "share", "status"), [(2, 0.005, 0), (2, 0.05, 1), (1, 0.05, 0), (1, 0.2, 1)])
+def test_information_may_differ_by_a_share_of_its_interval(cli, format, share, status):
+    trackeval.compare("example5", "imm", 2000, **QUICK).save(paper := Path("paper"))
+    edit(paper, lambda origin: origin.update(format=format))
+    summary = pd.read_csv(paper / "summary.csv")
+    summary.loc[summary.metric == "mi", "value"] += share * (summary.high - summary.low) / 2
+    summary.to_csv(paper / "summary.csv", index=False)
+    outcome = cli("reproduce", paper, "--workers", 1)
+    assert (outcome.status, "first release" in outcome.out) == (status, status and format == 1)
+
+
 @pytest.mark.parametrize("command", [["reproduce", "--workers", 1], ["replay", "--run", 0]])
 @pytest.mark.parametrize(
     "spec",

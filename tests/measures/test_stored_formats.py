@@ -18,6 +18,7 @@ def test_a_stored_result_opens_with_its_values(version):
     stored = pd.read_csv(SAMPLES / f"{version}.csv")
     pd.testing.assert_frame_equal(result.summary[stored.columns], stored, rtol=1e-9)
     assert len(result.differences) and len(result.steps)
+    assert result.record.origin.format == version
 
 
 def test_format_1_gets_todays_answer_on_the_covariance():

@@ -21,8 +21,12 @@ from trackeval.words import printable
 
 # Processors round the last bits differently. This is far above that, and far below any interval.
 TOLERANCE = 1e-6
-# Those bits can move a run to the next cell, so measures on the grid may differ by this part of their interval.
-CELL_TOLERANCE = 0.01
+# Those bits can move a run to the next cell, and grow in a run that diverges. Such measures may differ by this part
+# of their interval's half-width.
+AMPLIFIED = 0.01
+# In format 1 they also chose between equally good cuts in the estimator of information. On another processor its own
+# values moved by up to 0.03, or by 0.7 where the interval is marked.
+TIED, TIED_IF_UNTRUSTED = 0.1, 1.0
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,7 @@ def agreement(old: Record, old_folder: Path, new: Record, new_folder: Path) -> t
     for (label, metric), was in before.items():
         if (now := after.get((label, metric))) is None:
             lines.append(f"  {label}, {metric}: no longer measured")
-        elif not np.allclose(now, was, rtol=0, atol=_slack(old, metric, was), equal_nan=True):
+        elif not np.allclose(now, was, rtol=0, atol=_slack(old, label, metric, was), equal_nan=True):
             lines.append(f"  {label}, {metric}: was {_in_words(was)}, is {_in_words(now)}")
     if not lines:
         added = f"; {extra} rows are new" if (extra := len(after.keys() - before.keys())) else ""
@@ -135,12 +139,16 @@ def agreement(old: Record, old_folder: Path, new: Record, new_folder: Path) -> t
     return False, [*map(printable, [headline, *lines[:12], *["  ..."] * (len(lines) > 12), *_causes(old, new)])]
 
 
-def _slack(record: Record, metric: str, row: np.ndarray) -> float:
+def _slack(record: Record, label: str, metric: str, row: np.ndarray) -> float:
     finite = row[np.isfinite(row)]
-    slack = TOLERANCE * np.abs(finite).max(initial=0)
-    if record.grid and describe(metric).on_grid and len(finite):
-        return max(slack, CELL_TOLERANCE * np.ptp(finite) / 2)
-    return slack
+    if not len(finite) or label not in record.filters:
+        return 0.0
+    measures, on_grid = record.filters[label].measures, record.grid and describe(metric).on_grid
+    diverged = record.simulated and "diverged" in measures and measures["diverged"].value > 0
+    share = AMPLIFIED if on_grid or diverged else 0.0
+    if on_grid and record.origin.format == 1 and metric in measures:
+        share = TIED if measures[metric].trusted else TIED_IF_UNTRUSTED
+    return max(TOLERANCE * np.abs(finite).max(), share * np.ptp(finite) / 2)
 
 
 def _rows(summary: Any) -> dict[tuple[str, str], np.ndarray]:
@@ -157,6 +165,8 @@ def _causes(old: Record, new: Record) -> list[str]:
     causes = []
     if old.origin.data_hash != new.origin.data_hash:
         causes.append("The data differ: " + ("the seed gave other runs." if old.simulated else "the truth changed."))
+    if old.origin.format == 1:
+        causes.append("The first release made this result. The changelog lists the values that it got wrong.")
     now = new.origin.versions
     if changed := [
         f"{name} {was} is now {now.get(name)}" for name, was in old.origin.versions.items() if now.get(name) != was

@@ -30,6 +30,7 @@ class Origin(Data):
     """Where a result came from: enough to run it again."""
 
     created: str = ""  # ISO 8601, UTC
+    format: int = FORMAT  # in which it was first saved
     command: list[str] = []  # arguments that make it again
     versions: dict[str, str] = {}  # trackeval, Python and libraries
     data_hash: str = ""  # of truth and measurements

@@ -94,6 +94,7 @@ def _read(folder: Path) -> Record:
     with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
         record = Record.model_validate(content, context=arrays)
     if version == 1:
+        record.origin.format = version
         _judge_covariances_again(record)
     return record
 
