@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import entr
+from scipy.stats import norm
 
 from trackeval.information import of_joint, of_vectors
 
@@ -115,3 +117,18 @@ def test_with_few_runs_the_interval_covers_or_the_note_says_so(name, runs):
     mi = of_joint(truth, true_modes, estimate, guesses, scales=1).mi
     assert "few runs" in mi.note or mi.low < cases.CASES[name].reference() < mi.high
     assert runs > 10 or np.isnan(mi.value)
+
+
+@pytest.mark.parametrize(("share", "narrow"), [(0.2, 0.3), (0.3, 1.0), (0.3, 1.6)])
+def test_a_few_runs_with_far_smaller_errors_are_seen(share, narrow):
+    """As where most detections are missed. I = h(estimate) - h(error), and both are mixtures of two Gaussians."""
+    random, x = np.random.default_rng(5), np.arange(-1000, 1000, 0.01)
+
+    def entropy(added):
+        density = sum(p * norm.pdf(x, 0, np.hypot(each, added)) for p, each in ((share, narrow), (1 - share, 30)))
+        return entr(density).sum() * 0.01 / np.log(2)
+
+    truth = 100 * random.normal(size=(RUNS, 1))
+    errors = np.where(random.random((RUNS, 1)) < share, narrow, 30) * random.normal(size=(RUNS, 1))
+    mi, exact = of_vectors(truth, truth + errors, d_max=2**-8).mi, entropy(100) - entropy(0)
+    assert mi.low < exact < mi.high and mi.value == pytest.approx(exact, abs=0.12)

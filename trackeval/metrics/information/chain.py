@@ -48,6 +48,7 @@ class Code(NamedTuple):
 
     nats: Array
     chance: Array  # sums to 0, and adds the model's own chance to the scatter of `nats`
+    forgone: float = 0.0  # nats a run that several lines would save, though too few to switch to them
 
 
 def steady_error(columns: float, runs: int) -> float:
@@ -65,8 +66,9 @@ def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: A
         return plain
     worth = max(steady_error(len(columns), len(members)), LEAST_GAINS[: len(columns)][-1])
     rows = [*given, *(column.values for column in columns)]
-    if (chances := log_chances(rows, len(columns), plain.nats - for_label, members, worth)) is None:
-        return plain
+    chances, saving = log_chances(rows, len(columns), plain.nats - for_label, members, worth)
+    if chances is None:
+        return plain._replace(forgone=saving)
     # Each run draws its line, which is coded too. What the truth leaves open about the line is given back:
     # H(truth) = H(line, truth) - H(line | truth).
     lines, draws = np.zeros(len(plain.nats)), np.random.default_rng(0).random(len(plain.nats))[members]
@@ -76,7 +78,8 @@ def cost(truth: Cells, columns: list[Column], estimate: Cells | None, members: A
     gains = (plain.nats - mixed.nats)[members]
     sure = gains.mean() - 3 * gains.std() / math.sqrt(len(gains))
     weight = np.clip(2 * (sure / worth - 1), 0, 1)  # gradually, so that like inputs give like figures
-    return Code(*(old + weight * (new - old) for old, new in zip(plain, mixed, strict=True)))
+    nats, chance = (old + weight * (new - old) for old, new in zip(plain[:2], mixed[:2], strict=True))
+    return Code(nats, chance, (1 - weight) * gains.mean())
 
 
 def _chain(

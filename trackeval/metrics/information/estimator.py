@@ -63,8 +63,8 @@ class Truth:
         return counts.BITS * (1 - weight) * float(np.mean(self._modelled - fine))
 
     def information(self, estimate: Cells) -> Array:
-        """(2, run): bits, and figures that sum to 0 and add the model's own chance to their scatter."""
-        weight, nats = 0.0, np.zeros((2, self.runs))
+        """(3, run): bits; figures that sum to 0 and add the model's own chance to their scatter; and bits forgone."""
+        weight, nats = 0.0, np.zeros((3, self.runs))
         if self.alone < SPARSE or not self.enough:
             both = self._shared_with(estimate)
             weight = self._weight(_alone(both))
@@ -88,16 +88,17 @@ class Truth:
     def _gained(self, estimate: Cells) -> Array:
         """A missing estimate tells only that it is missing, and runs too few to model tell nothing."""
         order = shuffled(self.runs)
-        gained, luck = both = np.zeros((2, self.runs))
+        gained, luck, forgone = figures = np.zeros((3, self.runs))
         for given, among in ((estimate, estimate.found), (None, ~estimate.found)):
             if np.count_nonzero(among) >= fewest_runs(len(self.columns)) // 2:
                 members = order[among[order]]
-                nats, chance = cost(self.cells, self.columns, given, members)
+                nats, chance, saving = cost(self.cells, self.columns, given, members)
                 gained += among * (self._modelled - nats)
                 if given is not None and len(given.boxes):
                     gained[_diverged(given, members, gained)] = 0
                 luck += chance
-        return both
+                forgone += among * saving
+        return figures
 
 
 def _diverged(estimate: Cells, members: Array, gained: Array) -> Array:

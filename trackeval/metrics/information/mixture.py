@@ -17,6 +17,7 @@ from trackeval.kernels.entropy.tree import space
 MOST_LINES = 8
 ROUNDS = 10
 STARTS = (1 / 4, 1 / 32)  # a new line is tried on each of these shares of the runs, those that cost most
+CORE = 1 / 4  # and on this share of those that cost least, such as the few that were just detected
 
 
 class Mixture(NamedTuple):
@@ -34,8 +35,11 @@ class Mixture(NamedTuple):
         return np.exp(self.odds[:, : self.half] - self.gains[: self.half])
 
 
-def log_chances(table: list[Array], targets: int, nats: Array, members: Array, worth: float) -> Array | None:
-    """(line, member): the chance that it is on that line. None unless the lines may save `worth` nats a run.
+def log_chances(
+    table: list[Array], targets: int, nats: Array, members: Array, worth: float
+) -> tuple[Array | None, float]:
+    """(line, member): the chance that it is on that line, or None unless the lines may save `worth` nats a run. And
+    what they save, where that was measured well.
 
     The last `targets` rows of `table` are predicted from the others. `nats` is what the tree's code takes for them.
     """
@@ -60,16 +64,18 @@ def log_chances(table: list[Array], targets: int, nats: Array, members: Array, w
         return Mixture(out[:lines], out[lines], gains.item(best))
 
     def with_new_line(shares: Array, costs: Array, runs: int, rounds: int) -> Mixture:
-        own = costs > np.sort(costs)[[int(len(costs) * (1 - each)) for each in STARTS], None, None]
+        ranked = np.sort(costs)
+        costly = [costs > ranked[int(len(costs) * (1 - each))] for each in STARTS]
+        own = np.array([*costly, costs <= ranked[int(len(costs) * CORE)]])[:, None]
         return fit(np.concat([shares * ~own, own], axis=1), runs, rounds)
 
     few = min(max(512, 96 * targets), len(members) // 2)
     best = with_new_line(np.ones((1, few)), nats[members[:few]], 2 * few, ROUNDS)
     if not best.gain > worth / 4:  # as for most data, which this quick look spares the rest
-        return None
+        return None, 0.0
     best = fit(fit(best.shares[None], 8 * few, 1).shares[None], 8 * few, 2 * ROUNDS)
     if not best.gain > worth / 2:
-        return None
+        return None, best.gain
     while len(best.odds) < MOST_LINES:
         costs = nats[members[: best.half]] - best.odds[:, : best.half].max(axis=0)
         more = with_new_line(best.shares, costs, 8 * few, 3 * ROUNDS)
@@ -77,4 +83,4 @@ def log_chances(table: list[Array], targets: int, nats: Array, members: Array, w
             break
         best = more
     odds = fit(best.shares[None], len(members), 1).odds
-    return odds - np.logaddexp.reduce(odds)
+    return odds - np.logaddexp.reduce(odds), best.gain

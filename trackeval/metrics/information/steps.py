@@ -42,8 +42,8 @@ class Step:
     truth: Truth
 
     def by_group(self, values: Array | None = None) -> Array:
-        """Sums of (run,) or of (term, run); None counts the runs."""
-        each = values.sum(axis=0) if values is not None and values.ndim > 1 else values
+        """Sums of (run,), or of `Truth.information` with its chance; None counts the runs."""
+        each = values[0] + values[1] if values is not None and values.ndim > 1 else values
         return np.bincount(self.groups, each, GROUPS).astype(float)
 
     @cached_property
@@ -143,8 +143,11 @@ class Batch:
         # The two entropies behind the information can drift together, and hide that both are unsure.
         drifts = np.array([drift, [step.entropy_drift for step in self.steps]])
         binning = np.array([step.binning_error for step in self.steps])
-        overall = max(steady.mean() + np.abs(drifts.mean(axis=1)).max(), binning.mean())
-        return BiasBound(overall=overall, steps=np.maximum(steady + np.abs(drifts).max(axis=0), binning))
+        # Several lines, like narrow bins, remove only a part of what the plain code misses.
+        forgone = 2 * np.array([0.0 if estimate is None else each[2].mean() for each in bits])
+        overall = max(steady.mean() + np.abs(drifts.mean(axis=1)).max(), binning.mean(), forgone.mean())
+        by_step = np.max([steady + np.abs(drifts).max(axis=0), binning, forgone], axis=0)
+        return BiasBound(overall=overall, steps=by_step)
 
     @property
     def few(self) -> bool:
