@@ -338,3 +338,40 @@ def test_a_constant_can_be_set_swept_tuned_and_guarded(tmp_path):
     start = {"family": "kf", "set": {"constants.sigma": 30}}
     tuned = trackeval.tune(noise, "constants.sigma", filter=start, runs=32, folds=2, workers=1)
     assert tuned.parameters["constants.sigma"] == pytest.approx(10, rel=0.1)
+
+
+# At a = 0 and b = -400, the chain rule gives each of these 0/0 or ∞/∞.
+SLOPES_AT_EDGES = {
+    "a + sqrt(max(b, 0)) + asin(min(-b, 1))": (1, 0),
+    "3*a + b*max(b, 0)**0.7": (3, 0),
+    "a - a*hypot(a, b + 400)": (1, 0),
+    "a**n + 2*a**(n - 2) + abs(a)**2.2": (2, 0),
+    "b + a**10 + a**(-b)": (0, 1),
+    "b + 1/(1 + exp(-5*b))": (0, 1),
+    "max(a, -1) + exp(-b)/(1 + exp(-b))": (1, 0),
+    "b*sin_over(hypot(a, b + 400)) + cosh(2*b)**-2": (0, 1),
+}
+
+
+def test_a_slope_that_exists_is_found_where_the_chain_rule_gives_none():
+    sensor = {"h": list(SLOPES_AT_EDGES), "sigma": [1] * 8}
+    modes = [{"name": "still", "F": np.eye(2).tolist(), "Q": np.eye(2).tolist()}]
+    scenario = {"steps": 1, "state": ["a", "b"], "constants": {"n": 3}, "prior": {"variances": [1, 1]}}
+    model = trackeval.load_scenario(scenario | {"modes": modes, "sensor": sensor}).model()
+    x, values, slopes = np.tile([0.0, -400.0], (16, 1)), np.empty((8, 16)), np.empty((8, 2, 16))
+    on_lanes(model.tabulated[1].tables, x.T, values, slopes)
+    for J in (model.sensors[0].jacobian(x[0], Step()), slopes[..., 0]):
+        np.testing.assert_allclose(J, list(SLOPES_AT_EDGES.values()), atol=1e-14)
+
+
+@pytest.mark.parametrize("backend", ["compiled", "filterpy", "stonesoup"])
+def test_a_slope_that_does_not_exist_fails_the_run_with_the_cause(backend):
+    scenario = plane({"h": "hypot(x - 103, y - 49)", "sigma": 1})
+    with pytest.raises(trackeval.TrackerError, match=r"at step 1, sensor.h\[0\] has no finite slope at x = 103,"):
+        trackeval.track(scenario, np.ones((1, 10, 1)), f"ekf@{backend}")
+
+
+def test_an_overflow_inside_a_library_fails_that_run_alone():
+    z = np.ones((2, 12, 1))
+    z[1, 0] = 420
+    assert list(trackeval.track(growth("x", "exp(x)"), z, "ekf@filterpy").failures) == [1]

@@ -147,6 +147,7 @@ FORMULA_FUNCTIONS: dict[str, Any] = {
     "sqrt": sqrt,
     "tanh": inlined(lambda x: 1 - 2 / (_any_exp(2 * x) + 1)),
     "floor": floor,
+    "finite_or_zero": inlined(lambda x: where(abs(x) < inf, x, 0.0)),
     "power": _power,
     "whole_power": _whole_power,
     "where": where,

@@ -33,6 +33,11 @@ class EquationPart(NamedTuple):
     inputs: tuple[str, ...]
     rows: tuple[int, ...]
 
+    def field(self, row: int) -> str:
+        """Where the scenario gives that row of the equation."""
+        key = self.table.formula_key
+        return f"{self.place}.{key}[{self.rows.index(row)}]" if key else self.place
+
     def parsed(self, known: Known) -> list[Formula]:
         texts, let, key = self.table.formulas(self.inputs), self.table.definitions(self.inputs), self.table.formula_key
         if texts is None or callable(texts):
@@ -162,6 +167,13 @@ class Equation:
             raise Undefined(self.fault(x[np.unravel_index(finite.all(axis=-1).argmin(), y.shape[:-1])], step))
         return y
 
+    def no_slope(self, x: Array, step: Step, rows: Array | slice) -> str:
+        """Where its Jacobian is not finite at one state, in words."""
+        row = np.arange(len(self.angles))[rows][np.isfinite(self.jacobian(x, step)[rows]).all(axis=1).argmin()]
+        part = next(part for part in self.parts if row in part.rows)
+        at = ", ".join(f"{name} = {value:.6g}" for name, value in zip(self.state, x, strict=True))
+        return f"at step {step.k}, {part.field(row)} has no finite slope at {at}"
+
     def fault(self, x: Array, step: Step) -> str:
         """Why it has no finite value at one state, in words."""
         for scope, part in enumerate(self.parts):
@@ -172,7 +184,8 @@ class Equation:
             for row in self.rows:
                 if fault := row.scope == scope and row.formula.fault(known):
                     return f"{place}[{part.rows.index(row.component)}]: {fault}"
-        return f"at step {step.k}, {self.parts[0].place} overflows, or leaves a function's domain within the step"
+        hint = f". If the equations are fast or stiff, {self.substeps} `substeps` are too few" * bool(self.substeps)
+        return f"at step {step.k}, {self.parts[0].place} overflows, or leaves a function's domain within the step{hint}"
 
     def known(self, part: EquationPart, step: Step, read: set[str] | None = None) -> Known:
         known = Known(part.table, part.inputs, self.context.constants, step, set() if read is None else read)

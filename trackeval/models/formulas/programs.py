@@ -80,6 +80,6 @@ def _sin_over_slope(x: Array) -> Array:
 def _on_numpy(source: str) -> Callable[..., None]:
     names: dict[str, Any] = {name: function for name, (function, _) in FUNCTIONS.items()}
     names |= {"sin_over_slope": _sin_over_slope, "power": np.power, "whole_power": pow}
-    names |= {"number": np.float64, "nan": np.nan}
+    names |= {"number": np.float64, "nan": np.nan, "finite_or_zero": lambda x: np.where(np.isfinite(x), x, 0.0)}
     exec(source, names)
     return names["curve"]

@@ -58,5 +58,6 @@ def _record(reports: Iterator[bank.Report], estimates: Estimates, run: int, pres
                 estimates.innovation[run, step, present[step]] = np.linalg.solve(np.linalg.cholesky(S), nu)
     except Undefined as error:
         estimates.failures[run] = str(error)
-    except np.linalg.LinAlgError:
-        pass
+    except ValueError as error:  # SciPy refuses a matrix that has overflowed
+        if not isinstance(error, np.linalg.LinAlgError) and "infs or NaNs" not in str(error):
+            raise

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from trackeval.data import Array
-from trackeval.models.equation import Equation
+from trackeval.models.equation import Equation, Undefined
 from trackeval.models.equation_table import Step
 from trackeval.models.motion import Motion
 from trackeval.models.roots import square_root
@@ -75,7 +75,11 @@ class KalmanSteps:
     def _at(self, x: Array, g: Equation, step: Step, rows: Array | slice) -> tuple[Array, Array]:
         """g(x), and its Jacobian if the rule needs one."""
         y, jacobian = g.evaluate(x, step, slopes=not self.sigma_points)
-        return y if isfinite(y.dot(y)) else g.defined(x, step, rows), jacobian
+        if not isfinite(y.dot(y)):
+            g.defined(x, step, rows)
+        if not (self.sigma_points or g.linear or np.isfinite(jacobian[rows]).all()):
+            raise Undefined(g.no_slope(x, step, rows))
+        return y, jacobian
 
 
 def _about(g: Equation, step: Step, x: Array, L: Array, centre: Array, rows: Array | slice = _ALL) -> Function:
