@@ -156,3 +156,33 @@ def test_format_1_keeps_its_references_but_calls_no_linearised_covariance_a_boun
     (folder / "result.json").write_text(json.dumps(content))
     first = trackeval.load_result(folder).record.references[0]
     assert (first.name, first.bound, first.value("rmse.position")) == ("linearised", False, 0.7973691378806914)
+
+
+def walk(f="x", h="x", **keys):
+    mode, sensor = {"name": "walk", "f": f, "Q": [[1.0]]}, {"h": h, "sigma": 0.3}
+    return {"steps": 20, "state": ["x"], "prior": {"variances": [1]}, "modes": [mode], "sensor": sensor} | keys
+
+
+@pytest.mark.parametrize(
+    ("scenario", "said"),
+    [
+        (walk(h="floor(x)"), r"sensor.h\[0\] jumps$"),
+        (walk(f="x - sign(x)"), r"modes\[0\].f\[0\] jumps$"),
+        (walk(h=lambda x: round(x[0], 2), steps=2), r"sensor.h\[0\] jumps$"),
+        (walk(h="atan2(x, -1)"), "jumps by 2π, as if 'z' were missing from `angles`"),
+        (walk(f="x + hypot(x, 0)/9", truth={"start": [0]}), "at step 1, the model has no finite slope"),
+    ],
+)
+def test_a_model_that_is_not_continuous_has_no_bound(scenario, said):
+    with pytest.raises(NoBoundError, match=said):
+        bound(scenario)
+
+
+@pytest.mark.parametrize("h", ["sign(x) * x**2", "max(x, 0) + 1e7", "tanh(1000*x)", "atan2(x, -1)"])
+def test_a_kink_a_steep_slope_or_a_wrapped_angle_keeps_its_bound(h):
+    assert np.isfinite(bound(walk(h=h, angles=["z"] * ("atan2" in h)))).all()
+
+
+def test_the_bound_on_an_angle_is_for_its_wrapped_error():
+    draw = drawn(walk(h="0", angles=["x"]), 20_000)
+    np.testing.assert_allclose(cramer_rao(draw).mean(axis=0), (draw.states**2).mean(axis=0), rtol=0.03)

@@ -12,11 +12,13 @@ import numpy as np
 
 from trackeval.data import Array
 from trackeval.kernels.equations import Equations
+from trackeval.models.regularity import jump
 from trackeval.models.simulation import Draw, Simulator
 
 MOST_STEPS = 20_000
 RUNS_A_SEQUENCE = 40  # where a nonlinear model's modes vary between runs
 BATCHES = 10  # where they do not: for the sampling error
+_LINES = 400  # between two runs' states, along which to look for a jump
 NOISE_FLOOR = 1e-9  # of each variance, added where a Q or R that may be singular is inverted
 
 
@@ -49,6 +51,8 @@ def cramer_rao(draw: Draw) -> Array:
     sequences = simulator.truth.sequences(draw.streams)
     if simulator.model.linear or follows_one_path(simulator):
         return _recursion(draw, draw.states, sequences, [runs])[0]
+    if found := first_jump(draw):  # it carries information that no Jacobian shows, so filters could beat the bound
+        raise NoBoundError(f"it needs a continuous model, but among the true states {found}")
     if (sequences == sequences[:, :1]).all():
         whole, batches = _recursion(draw, draw.states, sequences, [1, BATCHES])
         mean = batches.mean(axis=0)
@@ -76,6 +80,20 @@ def _check(simulator: Simulator) -> None:
         raise NoBoundError(f"it is computed for up to {MOST_STEPS:,} steps")
 
 
+def first_jump(draw: Draw) -> str:
+    """Which of the user's formulas jumps among the true states, in words; empty if none does."""
+    model, truth = draw.simulator.model, draw.simulator.truth
+    states = np.concat([truth.starts(draw.streams)[:, None], draw.states], axis=1)
+    run, other, step = np.random.default_rng(0).integers([len(states)] * 2 + [len(model.times)], size=(_LINES, 3)).T
+    found = (
+        jump(g, states[run, at], states[other, at], model.clock.take(step))
+        for equations, at in ((model.sensors, step + 1), (model.motions, step))
+        for g in dict.fromkeys(equations)
+        if g.has_written_formulas and not g.linear
+    )
+    return next(filter(None, found), "")
+
+
 def _recursion(draw: Draw, states: Array, sequences: Array, groupings: list[int]) -> list[Array]:
     """For each count in `groupings`, the variances of that many equal groups of consecutive runs."""
     model, truth = draw.simulator.model, draw.simulator.scenario.truth
@@ -97,7 +115,17 @@ def _recursion(draw: Draw, states: Array, sequences: Array, groupings: list[int]
                 P = _update(P, H, R[:, 0])
                 now = F.mean(axis=1) @ P @ F.mean(axis=1).mT
             covariances[index], variances[index][:, step] = P, _diagonal(now).clip(0)
+    for each in variances:
+        each[..., model.angles] = _wrapped(each[..., model.angles])
     return variances
+
+
+def _wrapped(variance: Array) -> Array:
+    """The mean square of a Gaussian error once it is wrapped, by its Fourier series. It never exceeds π²/3."""
+    n, wide = np.arange(1, 21), variance > 0.25  # below that, the two agree to eight digits
+    terms = (-1.0) ** n * np.exp(-(n**2) * variance[wide][:, None] / 2) / n**2
+    variance[wide] = np.pi**2 / 3 + 4 * terms.sum(axis=1)
+    return variance
 
 
 def _linearised(draw: Draw, states: Array, sequences: Array) -> Iterator[Linearised]:
@@ -118,6 +146,8 @@ def _linearised(draw: Draw, states: Array, sequences: Array) -> Iterator[Lineari
             ):
                 raise NoBoundError("once placed, the truth no longer follows its motion model")
         at.H[missed[:, step]] = 0
+        if not (linear or np.isfinite(at.F.sum() + at.H.sum())):
+            raise NoBoundError(f"at step {now.k}, the model has no finite slope at a true state")
         yield at
         before = x
 

@@ -33,11 +33,6 @@ class EquationPart(NamedTuple):
     inputs: tuple[str, ...]
     rows: tuple[int, ...]
 
-    def field(self, row: int) -> str:
-        """Where the scenario gives that row of the equation."""
-        key = self.table.formula_key
-        return f"{self.place}.{key}[{self.rows.index(row)}]" if key else self.place
-
     def parsed(self, known: Known) -> list[Formula]:
         texts, let, key = self.table.formulas(self.inputs), self.table.definitions(self.inputs), self.table.formula_key
         if texts is None or callable(texts):
@@ -167,12 +162,20 @@ class Equation:
             raise Undefined(self.fault(x[np.unravel_index(finite.all(axis=-1).argmin(), y.shape[:-1])], step))
         return y
 
+    def field(self, row: int) -> str:
+        """Where the scenario gives that row."""
+        part = next(part for part in self.parts if row in part.rows)
+        return f"{part.place}.{key}[{part.rows.index(row)}]" if (key := part.table.formula_key) else part.place
+
+    @property
+    def has_written_formulas(self) -> bool:
+        return any(part.table.formula_key for part in self.parts)
+
     def no_slope(self, x: Array, step: Step, rows: Array | slice) -> str:
         """Where its Jacobian is not finite at one state, in words."""
         row = np.arange(len(self.angles))[rows][np.isfinite(self.jacobian(x, step)[rows]).all(axis=1).argmin()]
-        part = next(part for part in self.parts if row in part.rows)
         at = ", ".join(f"{name} = {value:.6g}" for name, value in zip(self.state, x, strict=True))
-        return f"at step {step.k}, {part.field(row)} has no finite slope at {at}"
+        return f"at step {step.k}, {self.field(row)} has no finite slope at {at}"
 
     def fault(self, x: Array, step: Step) -> str:
         """Why it has no finite value at one state, in words."""
