@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from trackeval.models.equation_table import Step
 from trackeval.models.formulas.parsing import FUNCTIONS
 
 GROWTH = trackeval.load_scenario("growth", steps=12).document()
+NOISE = np.random.default_rng(0)
 QUICK = {"runs": 32, "rate": False, "information": False, "cross_check": False, "workers": 1}
 
 
@@ -238,6 +240,15 @@ def test_a_fault_in_a_formula_is_pointed_at(formula, said, points_at):
             growth(lambda x: [1, 2]),
             "modes[0].f: the function raised ValueError('it gives 2 numbers, where 1 are needed')",
         ),
+        (growth(lambda x, k=0.5: -k * x), "modes[0].f: k is the step's number, which would replace k=0.5"),
+        (growth(lambda x: x + NOISE.normal()), "different values for the same"),
+        (growth("0.9*x", "cos(x)", angles=["x"]), "modes[0].f[0]: 'x' wraps at ±π, but a whole turn of it changes"),
+        (growth("x", "x", angles=["x"]), "changes 'z'. If 'z' is an angle too, add it to `angles`"),
+        (growth("x", lambda x: math.sin(x[0] / 2), angles=["x"]), "sensor.h[0]: 'x' wraps at ±π"),
+        (
+            GROWTH | {"modes": [{"name": "stiff", "dxdt": "-99*x**3", "Q": [[1]]}]},
+            "If the equations are fast or stiff, 4 `substeps` are too few",
+        ),
         (growth({"python": "os.system"}), "this was the Python function 'os.system'"),
     ],
 )
@@ -263,6 +274,11 @@ def test_numpy_functions_become_formulas():
     assert "cos" in json.dumps(scenario.document()["modes"])
     z = trackeval.simulate(scenario, 2).measurements
     assert_same(trackeval.track(scenario, z, "ekf"), trackeval.track(GROWTH, z, "ekf"))
+
+
+def test_a_parameter_that_partial_has_set_is_not_filled():
+    scenario = trackeval.load_scenario(growth(partial(lambda x, a, k: a * x + k, a=0.5)))
+    assert scenario.model().motions[0](np.array([4.0]), Step(k=3)) == [5]
 
 
 def test_matrices_norms_and_choices_are_traced():

@@ -29,6 +29,13 @@ def _traces(model: Model) -> Iterator[tuple[str, list[str] | str]]:
             faults = [function.fault(x, known) for x, known in zip(states, knowns, strict=True)]
             if all(faults):
                 raise FieldError(f"{part.place}.{key}", faults[0])
+            for x, known in zip(states, knowns, strict=True):
+                if not np.array_equal(function.attempt(x, known), function.attempt(x, known), equal_nan=True):
+                    raise FieldError(
+                        f"{part.place}.{key}",
+                        "the function gives different values for the same arguments. Leave the noise to Q or R,"
+                        " and take the step from the parameter k or t.",
+                    )
             trials = [
                 (function.selection @ x, {name: known[name] for name in function.parameters if name != "x"})
                 for x, known in zip(states, knowns, strict=True)

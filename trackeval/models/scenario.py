@@ -26,6 +26,7 @@ from trackeval.models.equation_table import Step
 from trackeval.models.model import Model, normalised
 from trackeval.models.motion import Motion, MotionTable
 from trackeval.models.python_functions import traced
+from trackeval.models.regularity import check_whole_turns
 from trackeval.models.scenario_tables import FilterTables, GridTable, PriorTable, TruthTable
 from trackeval.models.sensor import Sensed, Sensor, axes_of
 from trackeval.models.targets import Detector, Population, Spread, TargetsTable
@@ -88,12 +89,14 @@ class Scenario(Sensed):
         scenario = super().checked(document, source)
         holders: list[Sensed] = [scenario, *scenario.modes]
         tables = [*scenario.modes, *(table for holder in holders for table in holder.sensor_tables().values())]
-        if not any(callable(getattr(table, table.formula_key, None)) for table in tables):
-            return scenario
         try:
-            return super().checked(traced(scenario.document(), scenario.model()), source)
+            if any(callable(getattr(table, table.formula_key, None)) for table in tables):
+                scenario = super().checked(traced(scenario.document(), scenario.model()), source)
+            if not set(scenario.angles).isdisjoint(scenario.state):
+                check_whole_turns(scenario.model())
         except FieldError as error:
             raise InputError(f"{source}: {error.field}: {error}") from None
+        return scenario
 
     def changed(self, **keys: Any) -> Self:
         """With these keys of its file replaced, and checked again."""

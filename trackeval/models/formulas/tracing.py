@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -79,10 +80,12 @@ for _name, _like in {"neg": "negative", "abs": "absolute", "mod": "remainder", "
 
 
 def parameters(function: Function, offered: Collection[str], place: str = "") -> list[str]:
-    """Those to fill. One with a default keeps it, unless it is on offer."""
-    names = []
+    """Those to fill. One with a default keeps it, unless it is on offer. One that `partial` has set stays so."""
+    names, bound = [], function.keywords if isinstance(function, partial) else {}
     for name, each in inspect.signature(function).parameters.items():
-        if name in offered:
+        if name in offered and name not in bound:
+            if name == "k" and isinstance(each.default, float):
+                raise FieldError(place, f"k is the step's number, which would replace k={each.default}: rename it")
             names.append(name)
         elif each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             raise FieldError(place, f"the function's parameter '{name}' is not known. {suggest(name, offered)}")
