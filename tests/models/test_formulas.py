@@ -276,6 +276,21 @@ def test_numpy_functions_become_formulas():
     assert_same(trackeval.track(scenario, z, "ekf"), trackeval.track(GROWTH, z, "ekf"))
 
 
+def guarded(x):
+    try:
+        return x if x[0] < 30 else 30.0
+    except TypeError:
+        return x
+
+
+@pytest.mark.parametrize("h", [guarded, lambda x: np.nan_to_num(np.sqrt(x + 20))])
+def test_what_a_trace_misses_far_from_the_prior_is_not_lost(h):
+    sensor = trackeval.load_scenario(growth(h=h)).model().sensors[0]
+    for x in np.array([[-40.0], [40.0]]):
+        with np.errstate(invalid="ignore"):
+            assert sensor(x, Step()) == h(x)
+
+
 def test_a_parameter_that_partial_has_set_is_not_filled():
     scenario = trackeval.load_scenario(growth(partial(lambda x, a, k: a * x + k, a=0.5)))
     assert scenario.model().motions[0](np.array([4.0]), Step(k=3)) == [5]
