@@ -182,6 +182,27 @@ def test_a_heading_that_crosses_the_half_turn_changes_nothing(name):
         assert_same(trackeval.track(west, z[:1], name), trackeval.track(west, z[:1], f"{name}@{library}"), 1e-7)
 
 
+def test_the_cross_check_takes_plus_and_minus_pi_for_one_angle():
+    modes = [{"name": f"m{q}", "f": ["a", "0.9*b + sin(b)"], "Q": [[0.01, 0], [0, q]]} for q in (0.1, 1)]
+    scenario = {
+        "steps": 9,
+        "state": ["a", "b"],
+        "angles": ["a"],
+        "modes": modes,
+        "transition": [[0.9, 0.1], [0.1, 0.9]],
+    }
+    scenario |= {"prior": {"mean": [np.pi, 0], "variances": [0.1, 1]}, "sensor": {"h": "b", "sigma": 0.1}}
+    checks = trackeval.compare(scenario, "imm", **QUICK | {"cross_check": True}).record.cross_checks
+    assert checks and all(each.disagreement < 1e-9 and not each.note for each in checks)
+
+
+def test_a_start_that_is_searched_for_from_the_sensors_place_says_what_to_do():
+    scenario = plane({"h": ["hypot(x, y)", "atan2(y, x)"], "sigma": [1, 0.01]})
+    scenario["prior"] = {"variances": [1e4] * 4, "initialise": "two-point"}
+    with pytest.raises(trackeval.InputError, match=r"a prior\.mean near the target"):
+        trackeval.track(scenario, np.ones((1, 10, 2)), "ekf")
+
+
 def test_numbers_and_constants_are_not_compiled_in():
     other = growth("x/3 + a*x/(1.5 + x**2) + 7*sin(k*t)", "x**2/21", constants={"a": 2})
     names = [

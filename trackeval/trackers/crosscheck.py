@@ -46,7 +46,7 @@ def cross_check(design: Design, model: Model, measurements: Array, library: str)
     compared = estimated & (rounding <= max(1e-8, 100 * rounding[estimated].min()))
     worst = float(rounding[compared].max())
     tolerance = float(np.clip(1e4 * worst, _LEAST_TOLERANCE, _MOST_TOLERANCE))
-    distance = _distance(ours, theirs, scale)
+    distance = _distance(model, ours, theirs, scale)
     if distance[compared].max() > tolerance:
         if 100 * worst > tolerance:
             return Agreement(
@@ -106,11 +106,11 @@ def _resolution(design: Design, model: Model, estimates: Estimates) -> tuple[Arr
     return np.sqrt(variance), np.finfo(float).eps * np.maximum.accumulate(most, axis=1)
 
 
-def _distance(one: Estimates, other: Estimates, scale: Array) -> Array:
+def _distance(model: Model, one: Estimates, other: Estimates, scale: Array) -> Array:
     """(run, step); infinite where either has no estimate."""
     assert one.covariance is not None and one.mode_probabilities is not None
     gaps = (
-        (np.abs(one.mean - other.mean) / scale).max(-1),
+        (np.abs(model.motions[0].residual(one.mean, other.mean)) / scale).max(-1),
         (np.abs(one.covariance - other.covariance) / scale[..., None] / scale[..., None, :]).max((-2, -1)),
         np.abs(one.mode_probabilities - other.mode_probabilities).max(-1),
     )
@@ -124,6 +124,6 @@ def _drift(tracker: BuiltIn, model: Model, z: Array, usual: Estimates, scale: Ar
     size = nudge * np.sqrt(model.sensors[0].noise(model.clock).diagonal(axis1=-2, axis2=-1)) + 4 * np.spacing(np.abs(z))
     for _ in range(_NUDGES):
         nudged = tracker.track(model, z + size * generator.standard_normal(z.shape), 0)
-        both_lost = np.isinf(_distance(nudged, nudged, scale)) & np.isinf(_distance(usual, usual, scale))
-        drift = np.maximum(drift, np.where(both_lost, 0, _distance(nudged, usual, scale)))
+        both_lost = np.isinf(_distance(model, nudged, nudged, scale)) & np.isinf(_distance(model, usual, usual, scale))
+        drift = np.maximum(drift, np.where(both_lost, 0, _distance(model, nudged, usual, scale)))
     return np.maximum.accumulate(drift, axis=1)

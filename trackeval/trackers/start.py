@@ -59,7 +59,8 @@ def check_start(model: Model, source: object) -> None:
     )
     found = fixes(sensor, sensor(somewhere, step), step, model.prior_mean)
     if np.isnan(found.mean).all():
-        raise InputError(f"{source}: prior.initialise: one measurement does not fix the position. Use 'prior'.")
+        hint = ", or for a sensor written as formulas, a prior.mean near the target" * sensor.has_written_formulas
+        raise InputError(f"{source}: prior.initialise: one measurement does not fix the position. Use 'prior'{hint}.")
     if model.initialise == "two-point" and not _differenced(model, found.names):
         wanted = ", ".join(f"v{name}" for name in found.names)
         raise InputError(f"{source}: prior.initialise: 'two-point' needs a velocity ({wanted}) that is not measured.")
