@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -79,10 +80,13 @@ def _times(model: Model) -> list[datetime]:
 
 def _tracks(tracker: Any, model: Model, measurements: Array | Scans, layout: OwnState) -> Iterator[set[Any]]:
     times, updater = _times(model), getattr(tracker, "updater", None)
-    for time, detections in zip(
-        times, detections_of(getattr(updater, "updater", updater), model, measurements, times, layout), strict=True
-    ):
-        yield tracker.update_tracker(time, set(detections))[1]
+    by_step = detections_of(getattr(updater, "updater", updater), model, measurements, times, layout)
+    # An associator gives a track one detection of a set, so each sensor's scan is a set of its own.
+    sizes = np.diff(measurements.bounds(len(model.detectors))) if isinstance(measurements, Scans) else [1] * len(times)
+    for time, detections, own in zip(times, map(iter, by_step), np.reshape(sizes, (len(times), -1)), strict=True):
+        for size in own:
+            tracks = tracker.update_tracker(time, set(islice(detections, size)))[1]
+        yield tracks
 
 
 def _parts(state: Any) -> Parts:
