@@ -2,17 +2,21 @@
 
 import numpy as np
 import pytest
-from scenes import many
+from scenes import many, scans_of
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
+from stonesoup.hypothesiser.gaussianmixture import GaussianMixtureHypothesiser
 from stonesoup.initiator.simple import SimpleMeasurementInitiator
 from stonesoup.measures import Mahalanobis
+from stonesoup.mixturereducer.gaussianmixture import GaussianMixtureReducer
 from stonesoup.models.transition.linear import CombinedLinearGaussianTransitionModel, ConstantVelocity
 from stonesoup.predictor.kalman import KalmanPredictor
+from stonesoup.tracker.pointprocess import PointProcessMultiTargetTracker
 from stonesoup.tracker.simple import MultiTargetTracker
-from stonesoup.types.state import GaussianState
+from stonesoup.types.state import GaussianState, TaggedWeightedGaussianState
 from stonesoup.updater.kalman import ExtendedKalmanUpdater
+from stonesoup.updater.pointprocess import PHDUpdater
 
 import trackeval
 
@@ -40,3 +44,20 @@ def test_two_sensors_that_see_one_target_give_one_track():
     found = trackeval.track(many(sensors=[POSITION] * 2, steps=2), scans, gnn)
     assert found.id.tolist() == [0, 0]
     assert (found.mean[0, 0], found.covariance[0, 0, 0]) == pytest.approx((5.5, 0.5))
+
+
+def phd():
+    updater = ExtendedKalmanUpdater(None)
+    return PointProcessMultiTargetTracker(
+        detector=None,
+        updater=PHDUpdater(updater, clutter_spatial_density=1e-5, prob_detection=0.9),
+        hypothesiser=GaussianMixtureHypothesiser(hypothesiser(updater), order_by_detection=True),
+        reducer=GaussianMixtureReducer(prune_threshold=1e-8),
+        extraction_threshold=0.5,
+        birth_component=TaggedWeightedGaussianState([0] * 4, 9 * np.eye(4), weight=0.1, tag="birth"),
+    )
+
+
+def test_a_faded_component_of_a_phd_is_no_track():
+    found = trackeval.track(many(steps=5), scans_of([[[1, 0]], [[1, 0]], [], [], []]), phd)
+    assert np.diff(found.offsets).tolist() == [1, 1, 0, 0, 0]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from datetime import datetime, timedelta
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,9 @@ def _tracks(tracker: Any, model: Model, measurements: Array | Scans, layout: Own
     for time, detections, own in zip(times, map(iter, by_step), np.reshape(sizes, (len(times), -1)), strict=True):
         for size in own:
             tracks = tracker.update_tracker(time, set(islice(detections, size)))[1]
+        if (least := getattr(tracker, "extraction_threshold", None)) is not None:
+            # A PHD tracker keeps a track while its component has any weight at all.
+            tracks = {each for each in tracks if getattr(each.state, "weight", inf) > least}
         yield tracks
 
 
