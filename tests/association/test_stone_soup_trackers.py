@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import many, scans_of
+from scenes import assert_same_tracks, many, scans_of
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -10,6 +10,7 @@ from stonesoup.hypothesiser.gaussianmixture import GaussianMixtureHypothesiser
 from stonesoup.initiator.simple import SimpleMeasurementInitiator
 from stonesoup.measures import Mahalanobis
 from stonesoup.mixturereducer.gaussianmixture import GaussianMixtureReducer
+from stonesoup.models.measurement.nonlinear import CartesianToBearingRange
 from stonesoup.models.transition.linear import CombinedLinearGaussianTransitionModel, ConstantVelocity
 from stonesoup.predictor.kalman import KalmanPredictor
 from stonesoup.tracker.pointprocess import PointProcessMultiTargetTracker
@@ -21,6 +22,7 @@ from stonesoup.updater.pointprocess import PHDUpdater
 import trackeval
 
 POSITION = {"model": "position", "sigma": 1}
+RADAR = {"model": "range-bearing", "sigma": [1, 0.02], "at": [60, 0]}
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +63,16 @@ def phd():
 def test_a_faded_component_of_a_phd_is_no_track():
     found = trackeval.track(many(steps=5), scans_of([[[1, 0]], [[1, 0]], [], [], []]), phd)
     assert np.diff(found.offsets).tolist() == [1, 1, 0, 0, 0]
+
+
+def test_the_scenario_s_radar_starts_tracks_as_stone_soup_s_does():
+    scenario = many(sensor=RADAR, steps=3)
+    radar = CartesianToBearingRange(4, (0, 2), np.diag([0.02**2, 1]), translation_offset=np.array([[60.0], [0]]))
+    scans = scans_of([[[60, 3.1], [40, 2]], [[61, -3.14]], [[40, 2.01]]])
+    assert_same_tracks(*(trackeval.track(scenario, scans, each) for each in (gnn, gnn(radar))), 1e-5)
+
+
+def test_a_new_track_keeps_the_prior_of_what_only_another_sensor_sees():
+    sensors = [POSITION, {"H": [[0, 1, 0, 0]], "sigma": 1}]
+    scans = trackeval.Scans.of_rows(1, 1, [0], [[5, 0, np.nan]], [0, 0, 1])
+    assert trackeval.track(many(sensors=sensors, steps=1), scans, gnn).covariance[0] == pytest.approx(np.eye(4))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from stonesoup.base import Property
-from stonesoup.models.base import GaussianModel, LinearModel
+from stonesoup.models.base import GaussianModel, LinearModel, ReversibleModel
 from stonesoup.models.measurement import MeasurementModel
 from stonesoup.predictor import Predictor
 from stonesoup.tracker import Tracker
@@ -21,11 +21,12 @@ from stonesoup.types.hypothesis import SingleHypothesis
 from stonesoup.types.state import GaussianState, State
 from stonesoup.updater import Updater
 
-from trackeval.data import Array, Scans
+from trackeval.data import Array, Scans, components
 from trackeval.errors import InputError
 from trackeval.models.equation_table import Step
+from trackeval.models.fixes import fixes
 from trackeval.models.model import Model
-from trackeval.models.sensor import Sensor
+from trackeval.models.sensor import Sensor, axes_of
 from trackeval.trackers.own.failure import Failed, describe
 from trackeval.trackers.own.given import OwnState
 from trackeval.trackers.own.many import Report
@@ -182,8 +183,24 @@ class _LinearSensor(_Sensor, LinearModel):
         return self.layout.columns(self.sensor.matrices(self.step).matrix)[self.rows]
 
 
+class _ReversibleSensor(_Sensor, ReversibleModel):
+    def inverse_function(self, detection: Any, **kwargs: Any) -> StateVector:
+        """An initiator starts a track here."""
+        z = np.full((1, len(self.sensor.names)), np.nan)
+        z[0, self.rows] = np.ravel(detection.state_vector)
+        fix = fixes(self.sensor, z, self.step, self.layout.prior_mean)
+        if np.isnan(fix.mean).any():
+            raise NotImplementedError("a detection does not fix the position, so it cannot start a track")
+        return StateVector(components(fix.mean, fix.names, self.layout.names)[0])
+
+
 def _scenario_sensor(sensor: Sensor, step: Step, rows: Array, layout: OwnState) -> MeasurementModel:
     layout.check_sensor(len(layout.names))
-    mapping = [layout.names.index(name) for name in sensor.needs]
-    kind = _LinearSensor if sensor.linear and not sensor.matrices(step).offset.any() else _Sensor
+    seen = [name for name, used in zip(sensor.state, sensor.dependence[rows].T, strict=True) if used.any()]
+    kind: type[_Sensor] = _Sensor
+    if sensor.linear and not sensor.matrices(step).offset.any():
+        kind = _LinearSensor
+    elif (axes := axes_of(sensor.state)) and set(axes) <= set(seen) and len(rows) >= len(axes):
+        kind, seen = _ReversibleSensor, seen if sensor.linear else axes
+    mapping = [layout.names.index(name) for name in seen]  # an initiator takes the rest from its prior
     return kind(ndim_state=len(layout.names), mapping=mapping, sensor=sensor, step=step, rows=rows, layout=layout)

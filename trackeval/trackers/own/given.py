@@ -296,7 +296,7 @@ class OwnState:
     """The tracker's state, by name, where an adapter has to give it the scenario's sensor or prior."""
 
     def __init__(self, names: tuple[str, ...], model: Model) -> None:
-        self.names, self._model = names or model.state, model
+        self.names, self._model, self.prior_mean = names or model.state, model, model.prior_mean
 
     def check_sensor(self, size: int) -> None:
         if size != len(self.names):
