@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import assert_same_tracks, many, scans_of
+from scenes import assert_same_tracks, many, scans_of, scene
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -10,6 +10,7 @@ from stonesoup.hypothesiser.gaussianmixture import GaussianMixtureHypothesiser
 from stonesoup.initiator.simple import SimpleMeasurementInitiator
 from stonesoup.measures import Mahalanobis
 from stonesoup.mixturereducer.gaussianmixture import GaussianMixtureReducer
+from stonesoup.models.measurement.linear import LinearGaussian
 from stonesoup.models.measurement.nonlinear import CartesianToBearingRange
 from stonesoup.models.transition.linear import CombinedLinearGaussianTransitionModel, ConstantVelocity
 from stonesoup.predictor.kalman import KalmanPredictor
@@ -76,3 +77,15 @@ def test_a_new_track_keeps_the_prior_of_what_only_another_sensor_sees():
     sensors = [POSITION, {"H": [[0, 1, 0, 0]], "sigma": 1}]
     scans = trackeval.Scans.of_rows(1, 1, [0], [[5, 0, np.nan]], [0, 0, 1])
     assert trackeval.track(many(sensors=sensors, steps=1), scans, gnn).covariance[0] == pytest.approx(np.eye(4))
+
+
+@pytest.mark.parametrize("sensors", [[RADAR], [POSITION] * 2])
+def test_a_model_of_position_is_refused_for_other_sensors(sensors):
+    scenario, tracker = many(sensors=sensors, steps=2), gnn(LinearGaussian(4, (0, 2), np.eye(2)))
+    with pytest.raises(trackeval.TrackerError, match=r"does not measure .* measurement_model=None"):
+        trackeval.track(scenario, trackeval.simulate(scenario, runs=1).scans, tracker)
+
+
+def test_of_equally_long_tracks_the_same_one_always_counts():
+    scans = trackeval.Scans.of_rows(8, 1, np.arange(48) // 6, [[10 * (i % 6), 0] for i in range(48)])
+    assert not trackeval.track(scene(steps=1), scans, gnn).mean.any()

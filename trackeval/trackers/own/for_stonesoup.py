@@ -72,15 +72,14 @@ def follow_many(pieces: list[Any], model: Model, scans: Array | Scans, layout: O
     if (tracker := next((each for each in pieces if isinstance(each, Tracker)), None)) is None:
         raise Failed(_NEEDS_TRACKER)
     for tracks in _tracks(tracker, model, scans, layout):
-        reports = (Report(_parts(each.state)[0], each.id, _parts(each.state)[1]) for each in tracks)
-        yield sorted(reports, key=lambda each: np.ravel(each.mean).tolist())  # a set has no order, and ids are random
+        yield [Report(_parts(each.state)[0], each.id, _parts(each.state)[1]) for each in tracks]
 
 
 def _times(model: Model) -> list[datetime]:
     return [_START + timedelta(seconds=each) for each in (model.times - model.times[0] + model.dts[0]).tolist()]
 
 
-def _tracks(tracker: Any, model: Model, measurements: Array | Scans, layout: OwnState) -> Iterator[set[Any]]:
+def _tracks(tracker: Any, model: Model, measurements: Array | Scans, layout: OwnState) -> Iterator[list[Any]]:
     times, updater = _times(model), getattr(tracker, "updater", None)
     by_step = detections_of(getattr(updater, "updater", updater), model, measurements, times, layout)
     # An associator gives a track one detection of a set, so each sensor's scan is a set of its own.
@@ -91,7 +90,8 @@ def _tracks(tracker: Any, model: Model, measurements: Array | Scans, layout: Own
         if (least := getattr(tracker, "extraction_threshold", None)) is not None:
             # A PHD tracker keeps a track while its component has any weight at all.
             tracks = {each for each in tracks if getattr(each.state, "weight", inf) > least}
-        yield tracks
+        # A set has no order, and ids are random.
+        yield sorted(tracks, key=lambda each: np.ravel(_parts(each.state)[0]).tolist())
 
 
 def _parts(state: Any) -> Parts:
@@ -128,10 +128,14 @@ def _order(own: Any, sensor: Sensor) -> list[int]:
     expected = np.ravel(own.function(State(np.arange(1.0, own.ndim_state + 1))))
     theirs = [type(value) if isinstance(value, Bearing | Elevation) else float for value in expected]
     ours = _kinds(sensor).tolist()
-    if len(theirs) == len(ours) and set(theirs) == {float}:
+    # A model of the user's own may give an angle as a plain number, but no matrix turns a position into one.
+    if len(theirs) == len(ours) and set(theirs) == {float} and (sensor.linear or not isinstance(own, LinearModel)):
         return list(range(len(ours)))
     if sorted(theirs, key=str) != sorted(ours, key=str):
-        raise Failed(f"{type(own).__name__} does not measure what the sensor does: {', '.join(sensor.names)}")
+        raise Failed(
+            f"{type(own).__name__} does not measure what the sensor does: {', '.join(sensor.names)}. Give the updater"
+            " measurement_model=None, and each detection carries the model of its own sensor"
+        )
     rows = {kind: iter([row for row, each in enumerate(ours) if each is kind]) for kind in set(ours)}
     return [next(rows[kind]) for kind in theirs]
 
