@@ -194,3 +194,13 @@ def test_one_identity_twice_in_a_frame_is_refused():
     tracks = as_tracks(still(0, 1))
     with pytest.raises(InputError, match="twice at step 1"):
         scores_of(tracks, replace(tracks, id=0 * tracks.id), SetSettings.of(5))
+
+
+@pytest.mark.parametrize("period", [2 * np.pi * 20, 360])
+def test_no_measure_depends_on_where_an_angle_wraps(period):
+    scene, sets = tracked(np.random.default_rng(5), 30, 6), SetSettings.of(5)
+    turned = [each.copy() for each in scene]
+    for each in turned:
+        each[..., 0] = (each[..., 0] - np.nanmedian(scene[0][:, 0, 0])) % period
+    found = scores_of(*map(as_tracks, turned), sets, layout=Layout(state=("x", "y"), angles={"x": period})).measures
+    assert {name: each.value for name, each in found.items()} == pytest.approx(values(*scene, 5), nan_ok=True)

@@ -36,7 +36,7 @@ def observe(settings: Settings, block: Block, tracks: Tracks) -> SeenSets:
         tracks = tracks.where(~(tracks.existence < EXISTS))
     if not counted.all():
         targets, tracks = (each.where(counted.ravel()[each.frames()]) for each in (targets, tracks))
-    scene, c, p = Scene(targets, tracks, settings.layout.position()), sets.cutoff, sets.order
+    scene, c, p = Scene(targets, tracks, settings.layout.position(), settings.layout.angles), sets.cutoff, sets.order
 
     pairs, chosen = gospa.assigned(scene, c, p)
     found, errors = matched.on_matched(settings.layout, pairs, chosen)

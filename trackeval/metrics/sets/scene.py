@@ -5,13 +5,15 @@ row in the same frame, and a couple is a target and a track that make a pair in 
 """
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from trackeval import limits
-from trackeval.data import Array, Tracks
+from trackeval.data import Array, Tracks, offsets_of
 from trackeval.errors import InputError
 
 Tallies = dict[str, Array]  # each (frame, ...); a measure is a function of their sums
@@ -140,8 +142,10 @@ def _in_metres(points: Array) -> Array:
 
 
 class Scene:
-    def __init__(self, targets: Tracks, tracks: Tracks, position: tuple[str, ...]) -> None:
-        """Distances are Euclidean, on the components in `position`."""
+    def __init__(
+        self, targets: Tracks, tracks: Tracks, position: tuple[str, ...], angles: Mapping[str, float] | None = None
+    ) -> None:
+        """Distances are Euclidean, on the components in `position`. `angles` has the periods of those that wrap."""
         assert targets.steps == tracks.steps and len(targets.offsets) == len(tracks.offsets) and position
         self.axes, on_earth = position, bool(targets.place) and set(targets.place) <= set(position)
         if on_earth:
@@ -152,17 +156,37 @@ class Scene:
         self.targets, self.tracks = Objects(targets, points[0]), Objects(tracks, points[1])
         self.steps, self.runs = targets.steps, targets.runs
         self._found: dict[float, Pairs] = {}
+        # By column. In metres, longitude and latitude have become three.
+        columns = ("", "", "", *position[2:]) if on_earth else position
+        self._periods = {i: angles[name] for i, name in enumerate(columns) if angles and name in angles}
 
     def within(self, reach: float) -> Pairs:
         """The pairs that are at most `reach` apart."""
         if reach not in self._found:
-            self._found[reach] = self._search(float(reach))
+            self._found[reach] = (self._short_way if self._periods else self._search)(float(reach))
         return self._found[reach]
 
     def nearer_than(self, reach: float) -> Pairs:
         return self.within(math.nextafter(reach, 0))
 
-    def _search(self, reach: float) -> Pairs:
+    @np.errstate(invalid="ignore")
+    def _short_way(self, reach: float) -> Pairs:
+        """On a circle, a chord is no longer than its arc. So a search by chords misses no pair."""
+        a, b = self.targets, self.tracks
+        columns, period = list(self._periods), np.array([*self._periods.values()])
+
+        def on_circles(side: Objects) -> Array:
+            point = np.exp(1j * math.tau * side.position[:, columns] / period) * period / math.tau
+            return np.ascontiguousarray(np.hstack([np.delete(side.position, columns, axis=1), point.real, point.imag]))
+
+        near = self._search(reach + 1e-9 * (reach + period.max()), on_circles)
+        gap = a.position[near.target_row] - b.position[near.track_row]
+        gap[:, columns] -= period * np.rint(gap[:, columns] / period)
+        distance = np.linalg.norm(gap, axis=1)
+        kept = distance <= reach
+        return Pairs(a, b, offsets_of(kept)[near.starts], near.track_row[kept], distance[kept])
+
+    def _search(self, reach: float, points: Callable[[Objects], Array] = attrgetter("position")) -> Pairs:
         from trackeval.kernels.clustering import near_pairs
 
         a, b = self.targets, self.tracks
@@ -171,7 +195,7 @@ class Scene:
         while True:
             room = min(room, limits.NEAR_PAIRS)
             column, distance = np.empty(room, np.int64), np.empty(room)  # only what is filled takes memory
-            if near_pairs(a.offsets, a.position, b.offsets, b.position, reach, starts, column, distance):
+            if near_pairs(a.offsets, points(a), b.offsets, points(b), reach, starts, column, distance):
                 return Pairs(a, b, starts, column[: starts[-1]], distance[: starts[-1]])
             if room == limits.NEAR_PAIRS:
                 raise TooManyPairsError(

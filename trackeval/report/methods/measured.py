@@ -159,4 +159,6 @@ def _sets(record: Record, names: set[str]) -> list[str]:
     if any(describe(name).section in ("identities", "clear", "picture") for name in names):
         said.append(f"the farthest match is $D = {number(used.match)}${unit}")
     position = notation.row(map(notation.symbol, record.layout.position()))
-    return [f"Distances are taken on ${position}$; {notation.listed(said)}."]
+    angles = [f"${notation.symbol(name)}$" for name in record.layout.position() if name in record.layout.angles]
+    wrapped = f", with {notation.listed(angles)} the short way round" * bool(angles)
+    return [f"Distances are taken on ${position}${wrapped}; {notation.listed(said)}."]
