@@ -261,3 +261,18 @@ def test_distances_are_on_the_position_however_its_group_is_spelt():
     )
     assert capital.measure("gnn", "gospa").value == usual.measure("gnn", "gospa").value
     assert describe("gospa", capital.record.layout).unit == "m"
+
+
+class Fragile:
+    def __init__(self, rng):
+        self.fails = rng.random() < 0.5
+
+    def update(self, scan):
+        assert not self.fails
+        return {}
+
+
+def test_the_report_says_that_a_failed_run_misses_its_targets(tmp_path):
+    trackeval.compare(many(steps=3), [Fragile], 6, **QUICK).report(tmp_path)
+    for name in ("methods.tex", "report.html"):
+        assert "In a failed run every target counts as missed" in (tmp_path / name).read_text(encoding="utf-8")

@@ -3,6 +3,7 @@
 import math
 
 from trackeval.metrics.catalogue import describe
+from trackeval.metrics.sets.details import SetDetails
 from trackeval.report import measures, numbers, text
 from trackeval.results.record import Record
 from trackeval.words import listed
@@ -10,15 +11,21 @@ from trackeval.words import listed
 
 def notices(record: Record) -> list[str]:
     """Failed runs with the first error, then what the measures noticed in the data, with heavy tails last."""
-    said = []
+    said, rule = [], f" {failed_sets(record)}." * bool(failed_sets(record))
     for label, scores in record.filters.items():
         failed = measures.value(record, label, "failed_runs")
         first = f" The first error: {scores.first_failure[:400]}" if scores.first_failure else ""
         if failed > 0 or first:
-            said.append((label, f"failed on {numbers.number(failed)} of {text.counted(record.runs, 'run')}.{first}"))
+            runs = text.counted(record.runs, "run")
+            said.append((label, f"failed on {numbers.number(failed)} of {runs}.{rule}{first}"))
     noticed = [(label, notice) for label, scores in record.filters.items() for notice in scores.notices]
     said += sorted(noticed, key=lambda pair: pair[1] == record.filters[pair[0]].tail_notice)
     return measures.by_statement(record, said)
+
+
+def failed_sets(record: Record) -> str:
+    """With many targets, failed runs are not left out."""
+    return "In a failed run every target counts as missed" * bool(record.details(SetDetails))
 
 
 def unseen_failures(record: Record) -> str:

@@ -52,7 +52,8 @@ def _study(records: Sequence[Record], labels: list[str]) -> str:
         f"{notation.name(n)} failed on {text.counted(round(runs), 'run')}" for n, runs in failed.items() if runs
     ]:
         total = " in all" * (len(records) > 1)
-        said.append(f"Errors are taken where there is an estimate; {notation.listed(failures)}{total}.")
+        rule = cautions.failed_sets(record) or "Errors are taken where there is an estimate"
+        said.append(f"{rule}; {notation.listed(failures)}{total}.")
     return " ".join(said)
 
 
