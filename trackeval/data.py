@@ -19,6 +19,7 @@ Array = NDArray[Any]
 GROUPS = 50
 # Measures that need all runs at once (NCI, the information estimator's fit) see this many at a time.
 BATCH = 10_000
+_BY_ROW = ("mean", "id", "covariance", "existence", "mode_probabilities")  # the fields of `Tracks`
 
 
 def ranges(first: Array, last: Array) -> Array:
@@ -132,6 +133,13 @@ class Tracks:
     @classmethod
     def of_rows(cls, runs: int, steps: int, frame: Array, **fields: Any) -> Self:
         """From rows in any order, given the frame of each."""
+        frame = np.asarray(frame, int)
+        for name in (name for name in _BY_ROW if fields.get(name) is not None):
+            fields[name] = np.asarray(fields[name])
+            if fields[name].shape[:1] != frame.shape:
+                raise InputError(f"tracks: {name} needs a row for each of the {frame.size:,} entries of frame.")
+        if not ((frame >= 0) & (frame < runs * steps)).all():
+            raise InputError(f"tracks: each row needs a frame, from 0 to {runs * steps - 1:,}.")
         order = np.lexsort([frame] if fields.get("id") is None else [fields["id"], frame])
         return cls(steps, np.searchsorted(frame[order], np.arange(runs * steps + 1)), **fields)._rows(order)
 
@@ -153,7 +161,7 @@ class Tracks:
         return replace(self._rows(rows), steps=frames.shape[1], offsets=offsets, capped=capped)
 
     def _rows(self, rows: Array | slice) -> Self:
-        arrays = {name: getattr(self, name) for name in ("mean", "id", "covariance", "existence", "mode_probabilities")}
+        arrays = {name: getattr(self, name) for name in _BY_ROW}
         return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
 
 

@@ -276,3 +276,12 @@ def test_the_report_says_that_a_failed_run_misses_its_targets(tmp_path):
     trackeval.compare(many(steps=3), [Fragile], 6, **QUICK).report(tmp_path)
     for name in ("methods.tex", "report.html"):
         assert "In a failed run every target counts as missed" in (tmp_path / name).read_text(encoding="utf-8")
+
+
+def test_tracks_are_made_from_lists_and_refused_if_they_do_not_fit():
+    found = trackeval.Tracks.of_rows(1, 2, [1, 0], mean=[[1, 1], [0, 0]], id=[4, 3])
+    assert (found.mean.tolist(), found.id.tolist()) == ([[0, 0], [1, 1]], [3, 4])
+    with pytest.raises(trackeval.InputError, match="from 0 to 1"):
+        trackeval.Tracks.of_rows(1, 2, [1, 2], mean=np.zeros((2, 2)))
+    with pytest.raises(trackeval.InputError, match="mean needs a row for each of the 2"):
+        trackeval.Tracks.of_rows(1, 2, [0, 1], mean=np.zeros((3, 2)))
