@@ -285,3 +285,20 @@ def test_tracks_are_made_from_lists_and_refused_if_they_do_not_fit():
         trackeval.Tracks.of_rows(1, 2, [1, 2], mean=np.zeros((2, 2)))
     with pytest.raises(trackeval.InputError, match="mean needs a row for each of the 2"):
         trackeval.Tracks.of_rows(1, 2, [0, 1], mean=np.zeros((3, 2)))
+
+
+@pytest.mark.parametrize("tracker", ["nn", "pda", "gnn", "jpda", "pmbm", "tomht"])
+def test_the_default_gate_holds_a_detection_that_is_surely_the_target_s(tracker):
+    keys = {"steps": 1, "prior": {"variances": [1, 0, 1, 0]}}
+    scenario = scene(1, 0.01, **keys) if tracker in ("nn", "pda") else many(1, 0.01, targets={"known": [{}]}, **keys)
+    found = trackeval.track(scenario, scans_of([[[7, 0]]]), tracker)  # 4.9 deviations off
+    assert found.mean.ravel()[0] == pytest.approx(3.5, abs=0.1)
+
+
+def test_pda_s_default_gate_costs_it_nothing():
+    scenario, scans = scene(steps=1, prior={"variances": [1, 0, 1, 0]}), scans_of([[[6.5, 0]]])
+    gated, whole = (
+        trackeval.track(scenario, scans, each).mean
+        for each in ("pda", {"family": "kf", "association": "pda", "gate": 1})
+    )
+    assert whole.any() and gated == pytest.approx(whole, rel=1e-5)

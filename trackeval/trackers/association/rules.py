@@ -15,6 +15,7 @@ from trackeval.models.targets import Detector
 ONE_TARGET = ("nn", "pda")
 # A miss is never taken for impossible, nor a detection for certain to be a known target's.
 LEAST = 1e-9
+WIDEST_GATE = 0.9999999  # of the defaults
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,22 @@ def _chi_square(size: int, probability: float) -> float:
     from scipy.special import chdtri
 
     return inf if probability == 1 else float(chdtri(size, 1 - probability))
+
+
+@np.errstate(all="ignore")
+def likely_gate(model: Model) -> float:
+    """The gate at whose edge a detection is as likely the target's as not (Blackman and Popoli, 1999), in nines.
+
+    Where clutter or misses are rare, a narrower one turns away what is surely the target's, and the track is lost.
+    It is taken for S = R, which is the sharpest that a track can be.
+    """
+    from scipy.special import chdtrc
+
+    R, outside = tau * model.sensors[0].noise(next(model.clock.each())), 1.0
+    for each in (each for each in model.detectors if each.density or model.targets):
+        edge = each.density * (1 / each.detection - 1) * np.sqrt(np.linalg.det(R[each.rows, each.rows]))
+        outside = min(outside, chdtrc(len(R[each.rows]), max(-2 * np.log(edge), 0)))
+    return float("0." + "9" * round(-np.log10(max(outside, 1 - WIDEST_GATE))))
 
 
 def clutter_density(detector: Detector) -> float:

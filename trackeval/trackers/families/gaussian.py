@@ -11,7 +11,7 @@ from trackeval.kernels.reductions import Reduction
 from trackeval.models.document import AnyCase, FieldError, Positive
 from trackeval.models.model import Model
 from trackeval.trackers.association.crosscheck import cross_check
-from trackeval.trackers.association.rules import Association
+from trackeval.trackers.association.rules import Association, likely_gate
 from trackeval.trackers.association.tracker import InClutter
 from trackeval.trackers.protocol import Agreement, Design, Tracker
 from trackeval.trackers.spec import FilterSpec
@@ -45,7 +45,8 @@ class GaussianFilter(FilterSpec):
     """`compiled`, `filterpy` or `stonesoup`."""
     gate: float | None = Field(default=None, gt=0, le=1)
     """In clutter, the probability that the gate holds the target's detection; 1 is no gate. By default 0.999, but
-    0.9999 for `pmbm` and `tomht`, 0.99999 for `gmphd`, and 1 for one target with no clutter."""
+    0.9999 for `pmbm` and `tomht`, 0.99999 for `gmphd`, 0.9999999 for `pda`, and 1 for one target with no clutter.
+    Where clutter or misses are rare, the default is wider, up to that of `pda`."""
 
     @model_validator(mode="after")
     def _check_spread(self) -> Self:
@@ -89,7 +90,7 @@ class GaussianFilter(FilterSpec):
     def gate_for(self, model: Model) -> float:
         """Where every detection is the target's, a gate could only turn it away."""
         doubtful = model.targets or any(each.density for each in model.detectors)
-        return self.gate or (self.usual_gate if doubtful else 1.0)
+        return self.gate or (max(self.usual_gate, likely_gate(model)) if doubtful else 1.0)
 
     def tracker(self, model: Model, source: object) -> Tracker:
         self.check_spread(model, source)

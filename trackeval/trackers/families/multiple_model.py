@@ -13,7 +13,7 @@ from trackeval.kernels.reductions import Reduction
 from trackeval.models.document import AnyCase, FieldError
 from trackeval.models.model import Model
 from trackeval.models.scenario import Scenario
-from trackeval.trackers.association.rules import Association
+from trackeval.trackers.association.rules import WIDEST_GATE, Association
 from trackeval.trackers.builtin import BuiltIn, Resampled
 from trackeval.trackers.crosscheck import cross_check
 from trackeval.trackers.families.gaussian import SPREAD, GaussianFilter, gate_written
@@ -79,11 +79,11 @@ class MultipleModel(GaussianFilter):
             super().check_suits(scenario, source)
 
     def associating(self, model: Model) -> Association:
-        return Association(
-            str(self.association),
-            self.gate or self.usual_gate if not self.parametric else self.gate_for(model),
-            self.parametric,
-        )
+        gate = self.gate_for(model)
+        # PDA weighs a far detection for what it is, so a gate only saves time. The non-parametric one needs a volume.
+        if self.association == "pda" and not self.gate and (gate < 1 or not self.parametric):
+            gate = WIDEST_GATE
+        return Association(str(self.association), gate, self.parametric)
 
     def tracker(self, model: Model, source: object) -> Tracker:
         if self.association:
