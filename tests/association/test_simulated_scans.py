@@ -91,6 +91,24 @@ def test_a_sensor_s_path_and_the_scans_keep_the_time_of_recorded_targets(tmp_pat
     np.testing.assert_allclose(block.scans.z.ravel(), [100] * steps)
 
 
+@pytest.mark.parametrize("change", ["dt", "sensor"])
+def test_a_scenario_that_extends_a_recorded_one_equals_the_same_in_one_file(tmp_path, change):
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base" / "ships.csv").write_text("time,track,x,y\n500,a,0,100\n600,a,1000,100\n")
+    (tmp_path / "own.csv").write_text("time,x,y\n400,-1000,0\n700,2000,0\n")
+    base = many(dt=10).document() | {"truth": {"recording": {"file": "ships.csv"}}}
+    del base["steps"]
+    (tmp_path / "base" / "ships.toml").write_text(tomli_w.dumps(base))
+    sensor = {"model": "range", "sigma": 1, "at": {"file": str(tmp_path / "own.csv")}}
+    changes = {"name": "mine", change: {"dt": 5, "sensor": sensor}[change]}
+    (tmp_path / "mine.toml").write_text(tomli_w.dumps(changes | {"extends": "base/ships.toml"}))
+    whole = base | changes | {"truth": {"recording": {"file": str(tmp_path / "base" / "ships.csv")}}}
+    expected = trackeval.load_scenario(whole).document()
+    assert expected["steps"] == (21 if change == "dt" else 11)
+    assert trackeval.load_scenario(tmp_path / "mine.toml").document() == expected
+    assert trackeval.load_scenario(changes | {"extends": tmp_path / "base" / "ships.toml"}).document() == expected
+
+
 @pytest.mark.parametrize("name", ["pda-clutter", "coalescence", "maneuvering-targets"])
 def test_a_run_is_the_same_in_any_block(name):
     simulator = Simulator(trackeval.load_scenario(name, steps=8), 1)

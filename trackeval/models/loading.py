@@ -1,6 +1,8 @@
 """From a preset's name, a file or plain data to a scenario."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from os import PathLike
 from pathlib import Path
@@ -22,11 +24,8 @@ def load_scenario(source: ScenarioLike, steps: int | None = None) -> Scenario:
     """A validated scenario from a preset's name, a TOML file, or a dict with the file's keys."""
     if isinstance(source, Scenario):
         return source if steps is None else load_scenario(source.document(), steps)
-    if isinstance(source, dict):
-        document, path = _with_recordings(source, Path("scenario")), Path("scenario")
-    else:
-        path = _find(source)
-        document = _read(path, ())
+    path = Path("scenario") if isinstance(source, dict) else _find(source)
+    document = _with_recordings(_extended(source, path, ()) if isinstance(source, dict) else _read(path, ()), path)
     return Scenario.checked(document if steps is None else document | {"steps": steps}, path)
 
 
@@ -40,12 +39,17 @@ def _find(source: str | PathLike[str]) -> Path:
 
 
 def _read(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
-    """With the files that it names found from its own folder, and laid over the scenario that it `extends`."""
     document = {"name": path.stem} | read_toml(path)
     if isinstance(document.get("filters"), list):
         document["filters"] = [_beside(entry, path.parent) for entry in document["filters"]]
+    return _extended(document, path, extending)
+
+
+def _extended(document: dict[str, Any], path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
+    """With the recordings that it names found from its own folder, and laid over the scenario that it `extends`."""
+    document = _replaced(document, partial(_located, path))
     if (base := document.pop("extends", None)) is None:
-        return _with_recordings(document, path)
+        return document
     try:
         base = _find(base if str(base).lower() in presets_in(SCENARIOS) else path.parent / str(base))
     except InputError as error:
@@ -53,7 +57,9 @@ def _read(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
     if base.resolve() in (*extending, path.resolve()):
         raise InputError(f"{path}: extends: the files extend one another in a circle.")
     inherited = _read(base, (*extending, path.resolve()))
-    return overlaid(inherited, _with_recordings(document, path, inherited))
+    if _true_recording(document):  # which sets its own length
+        inherited.pop("steps", None)
+    return overlaid(inherited, document)
 
 
 def _beside(entry: Any, folder: Path) -> Any:
@@ -64,42 +70,60 @@ def _beside(entry: Any, folder: Path) -> Any:
     return f"{label}{equals}{folder / reference}" if found else entry
 
 
-def _with_recordings(document: dict[str, Any], path: Path, inherited: dict[str, Any] | None = None) -> dict[str, Any]:
-    """With the contents of the files that hold the truth, or a sensor's path."""
-    truth, target = document.get("truth"), None
-    whole = (inherited or {}) | document
-    many, dt = "targets" in whole, whole.get("dt", 1.0)
+def _replaced(value: Any, change: Callable[[str, Any], Any], field: str = "") -> Any:
+    """A copy of a document, with `change(field, value)` wherever a recording can stand."""
+    if field == "truth.recording" or field.rpartition(".")[2] == "at":
+        return change(field, value)
+    if isinstance(value, list):
+        return [_replaced(each, change, field) if isinstance(each, dict) else each for each in value]
+    if isinstance(value, dict):
+        return {key: _replaced(each, change, f"{field}.{key}" if field else str(key)) for key, each in value.items()}
+    return value
+
+
+def _located(path: Path, field: str, table: Any) -> Any:
+    if not isinstance(table, dict) or (named := Recording.checked(table, f"{path}: {field}")).file is None:
+        return table
+    return named.model_copy(update={"file": str(path.parent / named.file)})
+
+
+def _true_recording(document: dict[str, Any]) -> Recording | None:
+    recording = truth.get("recording") if isinstance(truth := document.get("truth"), dict) else None
+    return recording if isinstance(recording, Recording) and recording.file else None
+
+
+def _with_recordings(document: dict[str, Any], path: Path) -> dict[str, Any]:
+    """With the contents of the files that hold the truth, or a sensor's path. They share the whole scenario's clock."""
+    many, dt, target = "targets" in document, document.get("dt", 1.0), None
     dts = [each for each in (dt if isinstance(dt, list) else [dt]) if isinstance(each, int | float) and each > 0]
-    if isinstance(truth, dict) and (target := _recorded(truth.get("recording"), path, "truth.recording", many)):
+    if named := _true_recording(document):
+        target = _recorded(named, many)
         steps = len(target.times)
         if many and dts:  # the first scan is at the first row
             turns, rest = divmod(target.times.max() + 1e-9 * min(dts), sum(dts))
             steps = 1 + int(turns) * len(dts) + sum(int(each <= rest) for each in accumulate(dts[1:]))
-        document = {"steps": steps} | document | {"truth": truth | {"recording": _contents(target, 0)}}
+        document = {"steps": steps} | document
 
-    def with_paths(value: Any) -> Any:
-        if isinstance(value, list):
-            return [with_paths(each) if isinstance(each, dict) else each for each in value]
-        if not isinstance(value, dict):
-            return value
-        if not (sensor := _recorded(value.get("at"), path, "at")):
-            return {key: with_paths(each) for key, each in value.items()}
+    def contents(field: str, named: Any) -> Any:
+        if not isinstance(named, Recording) or named.file is None:
+            return named
+        if target and field == "truth.recording":
+            return _contents(target, 0)
+        sensor = _recorded(named)
         if target and (target.geodetic or sensor.geodetic):
             raise InputError(f"{path}: at: beside recorded truth, give both files in metres from the same origin.")
         # A scenario's clock starts at 0: at the recorded truth's first row, or else at a first date.
         zero = target.start if target else sensor.start if abs(sensor.start) > 1e8 else 0.0
         zero -= dts[0] if many and target and dts else 0  # but many targets' first row is scanned at `dt`
-        return value | {"at": _contents(sensor, sensor.start - zero)}
+        return _contents(sensor, sensor.start - zero)
 
-    return with_paths(document)
+    return _replaced(document, contents)
 
 
-def _recorded(table: Any, path: Path, field: str, every: bool = False) -> "RecordedPath | None":
-    if not isinstance(table, dict) or (named := Recording.checked(table, f"{path}: {field}")).file is None:
-        return None
+def _recorded(named: Recording, every: bool = False) -> "RecordedPath":
     from trackeval.io.recording import read_recording
 
-    return read_recording(path.parent / named.file, named.columns, named.track, every)
+    return read_recording(Path(str(named.file)), named.columns, named.track, every)
 
 
 def _contents(path: "RecordedPath", start: float) -> dict[str, Any]:
