@@ -51,7 +51,7 @@ def cramer_rao(draw: Draw) -> Array:
     sequences = simulator.truth.sequences(draw.streams)
     if simulator.model.linear or follows_one_path(simulator):
         return _recursion(draw, draw.states, sequences, [runs])[0]
-    if found := first_jump(draw):  # it carries information that no Jacobian shows, so filters could beat the bound
+    if found := _first_jump(draw):  # it carries information that no Jacobian shows, so filters could beat the bound
         raise NoBoundError(f"it needs a continuous model, but among the true states {found}")
     if (sequences == sequences[:, :1]).all():
         whole, batches = _recursion(draw, draw.states, sequences, [1, BATCHES])
@@ -80,7 +80,7 @@ def _check(simulator: Simulator) -> None:
         raise NoBoundError(f"it is computed for up to {MOST_STEPS:,} steps")
 
 
-def first_jump(draw: Draw) -> str:
+def _first_jump(draw: Draw) -> str:
     """Which of the user's formulas jumps among the true states, in words; empty if none does."""
     model, truth = draw.simulator.model, draw.simulator.truth
     states = np.concat([truth.starts(draw.streams)[:, None], draw.states], axis=1)

@@ -11,7 +11,7 @@ from trackeval.words import listed
 
 def notices(record: Record) -> list[str]:
     """Failed runs with the first error, then what the measures noticed in the data, with heavy tails last."""
-    said, rule = [], f" {failed_sets(record)}." * bool(failed_sets(record))
+    said, rule = [], f" {sentence}." if (sentence := failed_sets(record)) else ""
     for label, scores in record.filters.items():
         failed = measures.value(record, label, "failed_runs")
         first = f" The first error: {scores.first_failure[:400]}" if scores.first_failure else ""

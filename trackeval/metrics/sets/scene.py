@@ -5,10 +5,9 @@ row in the same frame, and a couple is a target and a track that make a pair in 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
 
 import numpy as np
 
@@ -163,30 +162,30 @@ class Scene:
     def within(self, reach: float) -> Pairs:
         """The pairs that are at most `reach` apart."""
         if reach not in self._found:
-            self._found[reach] = (self._short_way if self._periods else self._search)(float(reach))
+            search = self._short_way if self._periods else self._search
+            self._found[reach] = search(float(reach), self.targets.position, self.tracks.position)
         return self._found[reach]
 
     def nearer_than(self, reach: float) -> Pairs:
         return self.within(math.nextafter(reach, 0))
 
     @np.errstate(invalid="ignore")
-    def _short_way(self, reach: float) -> Pairs:
+    def _short_way(self, reach: float, targets: Array, tracks: Array) -> Pairs:
         """On a circle, a chord is no longer than its arc. So a search by chords misses no pair."""
-        a, b = self.targets, self.tracks
         columns, period = list(self._periods), np.array([*self._periods.values()])
 
-        def on_circles(side: Objects) -> Array:
-            point = np.exp(1j * math.tau * side.position[:, columns] / period) * period / math.tau
-            return np.ascontiguousarray(np.hstack([np.delete(side.position, columns, axis=1), point.real, point.imag]))
+        def on_circles(position: Array) -> Array:
+            point = np.exp(1j * math.tau * position[:, columns] / period) * period / math.tau
+            return np.ascontiguousarray(np.hstack([np.delete(position, columns, axis=1), point.real, point.imag]))
 
-        near = self._search(reach + 1e-9 * (reach + period.max()), on_circles)
-        gap = a.position[near.target_row] - b.position[near.track_row]
+        near = self._search(reach + 1e-9 * (reach + period.max()), on_circles(targets), on_circles(tracks))
+        gap = targets[near.target_row] - tracks[near.track_row]
         gap[:, columns] -= period * np.rint(gap[:, columns] / period)
         distance = np.linalg.norm(gap, axis=1)
         kept = distance <= reach
-        return Pairs(a, b, offsets_of(kept)[near.starts], near.track_row[kept], distance[kept])
+        return Pairs(self.targets, self.tracks, offsets_of(kept)[near.starts], near.track_row[kept], distance[kept])
 
-    def _search(self, reach: float, points: Callable[[Objects], Array] = attrgetter("position")) -> Pairs:
+    def _search(self, reach: float, targets: Array, tracks: Array) -> Pairs:
         from trackeval.kernels.clustering import near_pairs
 
         a, b = self.targets, self.tracks
@@ -195,7 +194,7 @@ class Scene:
         while True:
             room = min(room, limits.NEAR_PAIRS)
             column, distance = np.empty(room, np.int64), np.empty(room)  # only what is filled takes memory
-            if near_pairs(a.offsets, points(a), b.offsets, points(b), reach, starts, column, distance):
+            if near_pairs(a.offsets, targets, b.offsets, tracks, reach, starts, column, distance):
                 return Pairs(a, b, starts, column[: starts[-1]], distance[: starts[-1]])
             if room == limits.NEAR_PAIRS:
                 raise TooManyPairsError(
