@@ -31,14 +31,17 @@ def exact_nats(F, Q, detection, observations):
     for detected in qmc.Sobol(STEP, seed=0).random(PATTERNS).T[::-1] < detection:
         V, P = F @ V @ F.T + Q, F @ P @ F.T + Q
         P -= detected[:, None, None] * P[..., :1] @ P[:, :1] / (P[:, :1, :1] + 1 / observations)
-    P = P[np.linalg.eigvalsh(V - P)[:, 0] > 1e-3]  # the few with too few detections have no density
+    # With fewer detections than components, the estimate lies on a line or a point, which gives its pattern away.
+    known = np.linalg.eigvalsh(V - P)[:, 0] < 1e-6
+    of_known, P = (np.linalg.slogdet(V)[1] - np.linalg.slogdet(P[known])[1]) / 2, P[~known]
     errors, estimates = (
         (np.linalg.cholesky(each) @ random.normal(size=(DRAWS, *P.shape[:2], 1))).reshape(-1, len(F))
         for each in (P, V - P)
     )
     of_estimates = log_densities(estimates, V - P)
     given = logsumexp(of_estimates + log_densities(errors, P), 1) - logsumexp(of_estimates, 1)
-    return np.mean(given - log_densities(errors + estimates, V[None])[:, 0])
+    of_others = np.mean(given - log_densities(errors + estimates, V[None])[:, 0])
+    return (of_known.sum() + len(P) * of_others) / PATTERNS
 
 
 def errors_of_beta(F, Q, detection):
