@@ -28,6 +28,20 @@ def test_beta_is_the_number_of_components_observed(cli, tmp_path, size):
     assert summary.value["beta"] == pytest.approx(size, rel=0.03)
 
 
+@pytest.mark.parametrize("detection", [0.4, 0.6])
+def test_beta_is_the_share_of_steps_detected_where_the_past_tells_nothing(detection):
+    """A detected step's error variance is 1 / N, and a missed step's does not depend on N."""
+    scenario = {
+        "steps": 20,
+        "state": ["x"],
+        "prior": {"variances": [1e4]},
+        "modes": [{"name": "wandering", "F": [[1]], "Q": [[1e4]]}],
+        "sensor": {"H": [[1]], "R": [[1]], "detection": detection},
+    }
+    result = trackeval.compare(scenario, ["kf"], 3000, workers=1, cross_check=False)
+    assert result.measure("kf", "beta").value == pytest.approx(detection, abs=0.04)
+
+
 def test_scoring_half_the_runs_gives_half_the_information():
     rng = np.random.default_rng(1)
     truth = 100 * rng.normal(size=(4000, 3, 1))

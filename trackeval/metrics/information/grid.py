@@ -55,14 +55,17 @@ def build(names: tuple[str, ...], scales: list[float], d_max: float, modes: bool
     return Grid(components=names, widths=widths, scales=tuple(scales), d_max=d_max, modes=modes, origin=origin)
 
 
-def spread(values: Array, period: float | None = None) -> float:
-    """A robust standard deviation across the runs of (step, run), at a typical step; 0 if there is none."""
+def spread(values: Array, period: float | None = None, share: float = 0.68) -> float:
+    """Half the range of the middle `share` of the runs of (step, run), at a typical step; 0 if there is none.
+
+    By default, that is a robust standard deviation.
+    """
     spreads = []
     for row in values:
         row = row[np.isfinite(row)]
         if len(row) and varies(row.min(), row.max()):
             row = wrapped(row - circular_mean(row, period), period) if period else row
-            low, high = np.quantile(row, [0.16, 0.84])
+            low, high = np.quantile(row, [0.5 - share / 2, 0.5 + share / 2])
             spreads.append((high - low) / 2 or np.abs(row - low).mean())
     return float(np.median(spreads)) if spreads else 0.0
 

@@ -54,9 +54,12 @@ def fine_grid(request: GridRequest, layout: Layout, truth: Samples, estimates: d
         index, period = layout.state.index(name), layout.angles.get(name)
         values = truth.state[..., index]
         with np.errstate(over="ignore", invalid="ignore"):
-            errors = [spread(each.state[..., index] - values, period) for each in estimates.values()]
+            errors = [each.state[..., index] - values for each in estimates.values()]
+            limits = [spread(error, period) / 8 for error in errors]
+            # Some runs may be far better than most, as just after a detection. Cells must resolve those too.
+            limits += [2 * spread(error, period, share=0.1) for error in errors]
         whole = spread(values, period)
-        width = min([whole / 1024, *(error / 8 for error in errors if error)])
+        width = min([whole / 1024, *filter(None, limits)])
         widths.append(power_of_two(max(width, whole / 2**30)))
     origin = "chosen for the sweep: at most an eighth of the smallest error at the largest N"
     return build(asked.components, widths, max(len(widths), 1), asked.modes, origin)
