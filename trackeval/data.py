@@ -225,6 +225,11 @@ class Estimates:
         )
 
 
+def short_way(turns: Array, period: Array | float) -> Array:
+    """Differences of angles, taken the short way round."""
+    return turns - period * np.rint(turns / period)
+
+
 def runs_last(array: Array) -> Array:
     """(run, step, ...) as a contiguous (step, ..., run)."""
     return np.ascontiguousarray(np.moveaxis(array, 0, -1))

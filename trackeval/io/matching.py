@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackeval.data import Array
+from trackeval.data import Array, short_way
 from trackeval.io.rows import usual_interval
 
 
@@ -41,9 +41,7 @@ class Located:
     def between(self, values: Array, period: float | None = None) -> Array:
         """An angle, which has a `period`, turns the short way round."""
         first, second = values[self.before], values[self.after]
-        change = second - first
-        if period:
-            change -= period * np.round(change / period)
+        change = short_way(second - first, period) if period else second - first
         return np.where(self.inside, first + self.share * change, np.nan)
 
     def nearest(self, labels: Array) -> Array:

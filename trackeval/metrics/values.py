@@ -18,7 +18,7 @@ from pydantic import (
 )
 from scipy.special import stdtr, stdtrit
 
-from trackeval.data import Array
+from trackeval.data import Array, short_way
 
 DISTRUSTED = "the interval may be too narrow: "  # starts a note
 HEAVY_TAIL = "a few runs are far worse than the rest"
@@ -110,7 +110,7 @@ class Layout(Data):
         for name, period in self.angles.items():
             turns = errors[..., self.state.index(name)]
             with np.errstate(invalid="ignore"):
-                turns -= period * np.rint(turns / period)
+                turns[...] = short_way(turns, period)
         return errors
 
     def unit(self, components: Iterable[str]) -> str:

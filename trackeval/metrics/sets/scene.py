@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from trackeval import limits
-from trackeval.data import Array, Tracks, offsets_of
+from trackeval.data import Array, Tracks, offsets_of, short_way
 from trackeval.errors import InputError
 
 Tallies = dict[str, Array]  # each (frame, ...); a measure is a function of their sums
@@ -162,7 +162,7 @@ class Scene:
     def within(self, reach: float) -> Pairs:
         """The pairs that are at most `reach` apart."""
         if reach not in self._found:
-            search = self._short_way if self._periods else self._search
+            search = self._search_with_angles if self._periods else self._search
             self._found[reach] = search(float(reach), self.targets.position, self.tracks.position)
         return self._found[reach]
 
@@ -170,7 +170,7 @@ class Scene:
         return self.within(math.nextafter(reach, 0))
 
     @np.errstate(invalid="ignore")
-    def _short_way(self, reach: float, targets: Array, tracks: Array) -> Pairs:
+    def _search_with_angles(self, reach: float, targets: Array, tracks: Array) -> Pairs:
         """On a circle, a chord is no longer than its arc. So a search by chords misses no pair."""
         columns, period = list(self._periods), np.array([*self._periods.values()])
 
@@ -180,7 +180,7 @@ class Scene:
 
         near = self._search(reach + 1e-9 * (reach + period.max()), on_circles(targets), on_circles(tracks))
         gap = targets[near.target_row] - tracks[near.track_row]
-        gap[:, columns] -= period * np.rint(gap[:, columns] / period)
+        gap[:, columns] = short_way(gap[:, columns], period)
         distance = np.linalg.norm(gap, axis=1)
         kept = distance <= reach
         return Pairs(self.targets, self.tracks, offsets_of(kept)[near.starts], near.track_row[kept], distance[kept])
